@@ -1,0 +1,16 @@
+"""Any program as an agent. Its standard output is its answer."""
+
+import os
+from pathlib import Path
+
+from ..formats import Json
+from ..process import tail
+from .base import Answer, Launch
+
+
+def launch(route: Json) -> Launch:
+    return Launch(list(route["command"]), {})
+
+
+def answer(stdout: Path, code: int) -> Answer:
+    return Answer(tail(stdout, 64_000), "usage limit" if code == os.EX_TEMPFAIL else None)

@@ -1,0 +1,44 @@
+"""The versioned JSON documents that a lane stores."""
+
+import hashlib
+import json
+from typing import Any
+
+from .errors import Exit, LaneError
+
+Json = dict[str, Any]
+
+FORMAT = 1  # Of lane.json, receipts, state files and the journal.
+
+
+def encode(document: Json) -> bytes:
+    """Indented JSON, so that a diff of it reads well."""
+    text = json.dumps({"format": FORMAT, **document}, indent=1, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
+
+
+def decode(data: bytes, where: str, **fields: type) -> Json:
+    """Parse a document that must have `fields`. Anything doubtful is refused, never replaced."""
+    try:
+        document = json.loads(data)
+        version = document["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(where, f"{type(error).__name__}: {error}") from None
+    if version != FORMAT:
+        raise LaneError(
+            f"{where} has format {version!r}, and this engine reads format {FORMAT}",
+            "refresh the lane's engine with `copier update`",
+        )
+    for name, kind in fields.items():
+        if not isinstance(document.get(name), kind):
+            raise damaged(where, f"it has no valid {name!r}")
+    return dict(document)
+
+
+def damaged(where: str, how: str) -> LaneError:
+    hint = "restore it from git history or a backup; nothing was overwritten"
+    return LaneError(f"{where} is damaged ({how})", hint, Exit.PERSON)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,75 @@
+"""gitignore-style patterns, matched against the paths of files from the repo's root."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+_TOKEN = re.compile(r"\\.|\*+|\?|\[[!^]?+(?:\\.|[^\\])(?:\\.|[^\\\]])*\]|.", re.DOTALL)
+
+
+def matches(patterns: Iterable[str], path: str) -> bool:
+    """Whether the last pattern that covers `path`, or a folder above it, is not negated."""
+    matched = False
+    for pattern in patterns:
+        negated = pattern.startswith("!")
+        if matched == negated and _covers(pattern.removeprefix("!"), path):
+            matched = not negated
+    return matched
+
+
+def literal(path: str) -> str:
+    """The pattern for exactly this path."""
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?")
+
+
+def _covers(pattern: str, path: str) -> bool:
+    # Most patterns start with a plain folder, which rules most paths out before any regex is built.
+    return path.startswith(_prefix(pattern)) and regex(pattern).match(path) is not None
+
+
+@cache
+def _prefix(pattern: str) -> str:
+    return re.split(r"[\\*?\[]", pattern.lstrip("/"))[0] if _anchored(pattern) else ""
+
+
+def _anchored(pattern: str) -> bool:
+    return "/" in pattern.rstrip("/")
+
+
+@cache
+def regex(pattern: str) -> re.Pattern[str]:
+    """Translate one pattern. Raises `re.error` for a malformed character class."""
+    any_folders = "(?:[^/]+/)*"
+    *folders, last = pattern.strip("/").split("/")
+    source = "" if _anchored(pattern) else any_folders
+    for folder in folders:
+        if folder != "**":
+            source += _segment(folder) + "/"
+        elif not source.endswith(any_folders):
+            source += any_folders
+    source += _segment(last) + ("/" if pattern.endswith("/") else r"(?:/|\Z)")
+    return re.compile(source, re.DOTALL)
+
+
+def _segment(glob: str) -> str:
+    runs = [""]  # What stands between the stars.
+    for token in _TOKEN.findall(glob):
+        if token.startswith("*"):
+            runs.append("")
+        elif token == "?":
+            runs[-1] += "[^/]"
+        elif len(token) > 2:
+            runs[-1] += _character_class(token[1:-1])
+        else:
+            runs[-1] += re.escape(token[-1])
+    if len(runs) == 1:
+        return runs[0]
+    # Atomic groups keep a pattern with many stars from backtracking exponentially.
+    return runs[0] + "".join(f"(?>[^/]*?{run})" for run in runs[1:-1]) + "[^/]*" + runs[-1]
+
+
+def _character_class(body: str) -> str:
+    negated = body[0] in "!^"
+    items = re.findall(r"\\.|.", body[negated:], re.DOTALL)
+    members = "".join(item if item == "-" else re.escape(item[-1]) for item in items)
+    return f"(?!/)[{'^' * negated}{members}]"

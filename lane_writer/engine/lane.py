@@ -1,0 +1,237 @@
+"""A lane as it stands in git: its branch, receipts and state."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from .errors import Exit, LaneError
+from .formats import Json, decode, encode
+from .git import Git, GitError
+from .journal import Journal
+from .lock import Lock
+from .objects import FOLDER, Entry, Objects
+from .plan import Plan, Task
+from .sources import fingerprint_of
+from .state import Red, State
+
+LANES = "lanes"
+
+
+class Lane:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.name = self.folder.name
+        self.git = Git(self.folder)
+        self.path = f"{LANES}/{self.name}"
+        if self.folder != self.git.root / self.path:
+            raise LaneError(f"{self.folder} is not a lane", f"a lane is {LANES}/<name> in its repo")
+        self.objects = Objects(self.git)
+        self.branch = f"lane/{self.name}"
+        self.ref = f"refs/heads/{self.branch}"
+        self.state_path = f"{self.path}/state"
+        self.private = self.git.common_dir / "lanes" / self.name  # Out of reach of `git clean`.
+        self.lock = Lock(self.private / "lock")
+        self._plans: dict[str, Plan] = {}
+        self._local_tip: str | None = None  # None while the tip is only a remote-tracking ref.
+
+    # Everything below is read on first use, so a writer can take the lock before it looks.
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The plan in the lane's folder. Preflight makes sure that it is the committed one."""
+        file = self.folder / "lane.json"
+        if not file.is_file():
+            raise LaneError(f"{self.path}/lane.json is missing", "run `lane-writer sync`")
+        return Plan(file.read_bytes(), f"{self.path}/lane.json")
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.private / "journal.jsonl")
+
+    @cached_property
+    def tip(self) -> str | None:
+        """The lane branch's commit, once work has begun."""
+        self._local_tip = self.git.resolve(self.ref)
+        return self._local_tip or self.git.branch_tip(self.branch)
+
+    @cached_property
+    def head(self) -> str | None:
+        """The commit that work goes on from. With no lane branch yet, that is the user's."""
+        return self.tip or self.git.resolve("HEAD")
+
+    @cached_property
+    def state(self) -> State:
+        path = f"{self.state_path}/state.json"
+        data = self.objects.file(self.tree_of(self.head), path)
+        return State(data, f"{path} on {self.branch}", self.journal)
+
+    @cached_property
+    def receipts(self) -> dict[str, Json]:
+        return self.receipts_at(self.head)
+
+    @cached_property
+    def code(self) -> str:
+        """The head's tree, less the lanes."""
+        return self.code_of(self.head)
+
+    def done(self) -> set[str]:
+        return done_under(self.plan, self.receipts)
+
+    def staleness(self) -> LaneError | None:
+        if fingerprint_of(self.folder) == self.plan.source:
+            return None
+        return LaneError(
+            f"{self.path} is stale: mission.yaml or .files/ changed since it was compiled",
+            f"run `lane-writer sync {self.name}`, and commit the lane",
+        )
+
+    def command(self, verb: str) -> str:
+        """What to type for an engine verb, from the repo's root."""
+        return f"python3 {self.path}/harness {verb}"
+
+    def cache(self) -> Path:
+        """Where the workspaces go: outside the repo, and not in a temporary folder."""
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        repo = hashlib.sha256(os.fsencode(self.git.common_dir)).hexdigest()[:10]
+        return (home / "lane-writer" / f"{self.name}-{repo}").resolve()
+
+    # Any commit.
+
+    def tree_of(self, commit: str | None) -> str:
+        return self.objects.commit(commit).tree if commit else self.objects.empty_tree
+
+    def code_of(self, commit: str | None) -> str:
+        return self.objects.edit(self.tree_of(commit), {LANES: None})
+
+    def plan_at(self, commit: str) -> Plan | None:
+        entry = self.objects.find(self.tree_of(commit), f"{self.path}/lane.json")
+        if entry and entry.oid not in self._plans:
+            where = f"{self.path}/lane.json in commit {commit[:10]}"
+            self._plans[entry.oid] = Plan(self.objects.data(entry.oid), where)
+        return self._plans[entry.oid] if entry else None
+
+    def definition_at(self, commit: str) -> str | None:
+        """The tree of the lane's folder, less its state."""
+        entry = self.objects.find(self.tree_of(commit), self.path)
+        return self.objects.edit(entry.oid, {"state": None}) if entry else None
+
+    def receipt_files(self, commit: str | None) -> dict[str, Entry]:
+        folder = self.objects.find(self.tree_of(commit), f"{self.state_path}/receipts")
+        return self.objects.entries(folder.oid) if folder and folder.mode == FOLDER else {}
+
+    def receipts_at(self, commit: str | None) -> dict[str, Json]:
+        return {
+            name.removesuffix(".json"): self.read_receipt(name, entry)
+            for name, entry in self.receipt_files(commit).items()
+        }
+
+    def read_receipt(self, name: str, entry: Entry) -> Json:
+        where = f"{self.state_path}/receipts/{name} on {self.branch}"
+        return decode(self.objects.data(entry.oid), where, task=str, hash=str, tree=str)
+
+    def given(self, task: Task, commit: str | None) -> dict[str, Entry]:
+        """A task's given files, by their path in the repo."""
+        tree, files = self.tree_of(commit), {}
+        for path, stored in task.given.items():
+            entry = self.objects.find(tree, f"{self.path}/{stored}")
+            if entry is None:
+                raise LaneError(
+                    f"{self.path}/{stored}, given to task {task.id}, is not committed",
+                    f"run `git add -f {self.path}`, and commit",
+                )
+            files[path] = entry
+        return files
+
+    def baseline_at(self, commit: str | None) -> frozenset[Red]:
+        path = f"{self.state_path}/baseline.json"
+        data = self.objects.file(self.tree_of(commit), path)
+        red = {} if data is None else decode(data, f"{path} on {self.branch}", red=list)["red"]
+        return frozenset(Red(entry["check"], entry["test"]) for entry in red)
+
+    # Writing. Only the holder of the lock may.
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        if not self.lock.acquire():
+            pid = (self.lock.holder() or {}).get("pid", "unknown")
+            raise LaneError(
+                f"lane {self.name} is busy: process {pid} is running it",
+                f"wait for it, or end it with `{self.command('stop')}`",
+            )
+        try:
+            yield
+        finally:
+            self.lock.release()
+
+    def commit(
+        self,
+        code: str,
+        state: Mapping[str, bytes],
+        baseline: frozenset[Red],
+        message: str,
+        merging: str | None = None,
+    ) -> str:
+        """A commit on the head, with `code` and these state files. It moves no branch.
+
+        A merge takes the lanes from the base, except for this lane's state.
+        """
+        assert self.head
+        files = dict(state)
+        if baseline != self.baseline_at(self.head):
+            files["baseline.json"] = encode({"red": [red._asdict() for red in sorted(baseline)]})
+        edits = {
+            LANES: self.objects.find(self.tree_of(merging or self.head), LANES),
+            self.state_path: self.objects.find(self.tree_of(self.head), self.state_path),
+        }
+        for name, data in files.items():
+            edits[f"{self.state_path}/{name}"] = self.objects.write_file(data)
+        parents = [self.head, merging] if merging else [self.head]
+        return self.objects.write_commit(self.objects.edit(code, edits), parents, message)
+
+    def advance(self, commit: str, event: str, task: Task | None = None) -> None:
+        """Move the branch from the head to `commit`, unless someone else has moved it."""
+        self.refuse_if_checked_out(Exit.PERSON)
+        expected = self.tip and self._local_tip
+        # The journal comes first: a commit that it lacks is taken for someone else's.
+        self.state.record(event, task, commit=commit)
+        try:
+            self.git.set_ref(self.ref, commit, old=expected or "")
+        except GitError:
+            if self.git.resolve(self.ref) == expected:
+                raise
+            raise LaneError(
+                f"{self.branch} was moved by something other than the engine during the run",
+                f"look at `git reflog {self.branch}`; the next run audits what is there",
+                Exit.PERSON,
+            ) from None
+        self._local_tip = self.tip = self.head = commit
+        self.code = self.code_of(commit)
+
+    def save_state(self, baseline: frozenset[Red] | None = None) -> None:
+        """Commit what another clone needs, if any of it is new."""
+        stored, data = self.baseline_at(self.tip), self.state.take_unsaved()
+        baseline = stored if baseline is None else baseline
+        if self.tip and (data or baseline != stored):
+            files = {"state.json": data} if data else {}
+            message = f"Save the state of lane {self.name}"
+            self.advance(self.commit(self.code, files, baseline, message), "saved")
+
+    def refuse_if_checked_out(self, code: Exit = Exit.BAD_INPUT) -> None:
+        if place := self.git.checked_out_at(self.ref):
+            raise LaneError(
+                f"{self.branch} is checked out in {place}, so the engine will not move it",
+                f"switch to another branch there; `git switch --detach {self.branch}` is safe",
+                code,
+            )
+
+
+def done_under(plan: Plan, receipts: Mapping[str, Json]) -> set[str]:
+    """Done means landed: the task has a receipt with its current hash."""
+    return {
+        id
+        for id, receipt in receipts.items()
+        if id in plan.tasks and (receipt["task"], receipt["hash"]) == (id, plan.tasks[id].hash)
+    }

@@ -1,0 +1,43 @@
+"""A manifest holds both dependencies, which a task may change, and the test runner's settings."""
+
+import configparser
+import json
+import tomllib
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+
+def changed_sections(
+    path: str, old: bytes, new: bytes, sections: Sequence[Sequence[str]]
+) -> Iterator[tuple[str, bool]]:
+    """Each of `sections` (paths of key patterns) that differs, and whether it was there before."""
+    before, after = _parse(path, old), _parse(path, new)
+    for keys in sections:
+        was, now = dict(_select(before, keys)), dict(_select(after, keys))
+        for name in sorted(was.keys() | now.keys()):
+            if was.get(name) != now.get(name):
+                yield name, name in was
+
+
+def _parse(path: str, data: bytes) -> object:
+    """The settings that a runner could read. It reads none from a file that does not parse."""
+    try:
+        text = data.decode("utf-8-sig")
+        if path.endswith(".toml"):
+            return tomllib.loads(text)
+        if path.endswith(".json"):
+            return json.loads(text)
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+        return {name: dict(section) for name, section in parser.items()}
+    except (ValueError, RecursionError, configparser.Error):
+        return None
+
+
+def _select(value: object, keys: Sequence[str], name: str = "") -> Iterator[tuple[str, object]]:
+    if not keys:
+        yield name.lstrip("."), value
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if fnmatchcase(key, keys[0]):
+                yield from _select(inner, keys[1:], f"{name}.{key}")
