@@ -1,0 +1,9 @@
+# No tasks, migrations or extensions: those would make `copier update` need --trust.
+_subdirectory: lane
+_min_copier_version: "9.19.0"
+
+name:
+  type: str
+  help: The lane's name, which is also its folder under lanes/
+  default: lane
+  ask: false

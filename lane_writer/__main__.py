@@ -1,0 +1,3 @@
+from lane_writer.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,68 @@
+"""Finding a repo's lanes, and handing a verb to a lane's own engine."""
+
+import argparse
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from lane_writer.engine.errors import LaneError
+from lane_writer.engine.text import some
+from lane_writer.engine.verbs import add_verbs
+
+
+def repo_root() -> Path | None:
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
+
+
+def require_repo() -> Path:
+    if root := repo_root():
+        return root
+    hint = "go to the repo that the lane is for, or run `git init`"
+    raise LaneError(f"{Path.cwd()} is not in a git repository", hint)
+
+
+def lanes_here() -> dict[str, Path]:
+    root = repo_root()
+    found = sorted(root.glob("lanes/[!.]*/harness")) if root else []
+    return {harness.parent.name: harness.parent for harness in found}
+
+
+def find_lane(wanted: str | None) -> Path:
+    """A lane by its name or its folder. With neither, the only one, or the one around us."""
+    lanes = lanes_here()
+    if wanted in lanes:
+        return lanes[wanted]
+    if wanted and Path(wanted, "harness").is_dir():
+        return Path(wanted).resolve()
+    require_repo()
+    if not lanes:
+        raise LaneError("this repo has no lane", "write one with `lane-writer new mission.yaml`")
+    if wanted:
+        raise LaneError(f"this repo has no lane {wanted!r}", f"its lanes are: {some(lanes, 20)}")
+    around = [folder for folder in lanes.values() if Path.cwd().is_relative_to(folder)]
+    if not around and len(lanes) > 1:
+        raise LaneError(
+            f"this repo has several lanes: {some(lanes, 20)}", "name one after the verb"
+        )
+    return (around or [*lanes.values()])[0]
+
+
+def pass_through(verb: str, args: list[str]) -> NoReturn:
+    """Become the lane's own engine, so that a lane acts the same whichever writer is installed."""
+    takes_lane = argparse.ArgumentParser(add_help=False)
+    takes_lane.add_argument("lane", nargs="?", metavar="LANE", help="needed if there are several")
+    verbs = argparse.ArgumentParser("lane-writer").add_subparsers()
+    parser = add_verbs(partial(verbs.add_parser, parents=[takes_lane]))[verb]
+    wanted = parser.parse_known_args(args)[0].lane  # The lane's engine may know more options.
+    if verb == "retry" and wanted not in lanes_here() and "/" not in (wanted or ""):
+        wanted = None  # It is the first of several tasks.
+    if wanted:
+        args.remove(wanted)
+    os.execv(sys.executable, [*engine_command(find_lane(wanted)), verb, *args])
+
+
+def engine_command(lane: Path) -> list[str]:
+    return [sys.executable, "-I", "-S", str(lane / "harness")]

@@ -1,0 +1,61 @@
+"""PLAN.md: the plan, for people."""
+
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from lane_writer.engine.plan import Check, Plan
+from lane_writer.engine.text import count, some
+from lane_writer.mission.graph import TaskGraph
+
+from . import markdown
+
+# Mermaid refuses a diagram with more than 500 edges or 50,000 characters.
+_GRAPH_TASKS, _GRAPH_EDGES, _LABEL = 150, 400, 120
+
+
+def render_plan(plan: Plan, graph: TaskGraph) -> str:
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {
+        "block": markdown.block,
+        "inline": markdown.inline,
+        "code": markdown.code,
+        "check": _check,
+        "count": count,
+        "some": some,
+    }
+    template = Path(__file__).with_name("PLAN.md.jinja").read_text(encoding="utf-8")
+    waves = graph.waves()
+    drawn, diagram = _diagram(plan, [id for wave in waves for id in wave])
+    return environment.from_string(template).render(
+        plan=plan, waves=waves, critical_path=graph.critical_path(), drawn=drawn, diagram=diagram
+    )
+
+
+def _diagram(plan: Plan, order: list[str]) -> tuple[int, str]:
+    """A Mermaid graph of as many tasks as it can draw, and their number."""
+    names: dict[str, str] = {}  # An id such as `end` would be a keyword.
+    nodes: list[str] = []
+    edges: list[str] = []
+    for id in order[:_GRAPH_TASKS]:
+        task = plan.tasks[id]
+        if len(edges) + len(task.after) > _GRAPH_EDGES:
+            break
+        names[id] = f"t{len(names) + 1}"
+        title = task.title if len(task.title) <= _LABEL else task.title[:_LABEL] + "..."
+        nodes.append(f'  {names[id]}["{markdown.mermaid_label(f"{id}: {title}")}"]')
+        edges += (f"  {names[other]} --> {names[id]}" for other in task.needs)
+        edges += (f"  {names[other]} -. superseded by .-> {names[id]}" for other in task.supersedes)
+    return len(names), "\n".join(["flowchart TD", *nodes, *edges])
+
+
+def _check(check: Check) -> str:
+    target = markdown.code(check.target)
+    wording = {
+        "test": f"the tests in {target} pass",
+        "run": f"this exits 0: {target}",
+        "exists": f"{target} exists",
+        "contains": f"{target} contains {markdown.code(check.text)}",
+        "lacks": f"{target} does not contain {markdown.code(check.text)}",
+    }
+    return wording[check.kind].replace("\n", "\n  ")

@@ -1,0 +1,103 @@
+"""What can be told from the text of a shell command, without running it."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from lane_writer.engine.plan import Command
+
+_INTERPRETER = re.compile(
+    r"(ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|bats"
+)
+_INLINE = {"-c", "-m", "-e", "-p", "--eval", "--test"}  # No script follows these.
+_TAKES_VALUE = {"-W", "-X", "-o", "-r", "--require", "--import", "--loader"}
+_PREFIXES = {"!", "{", "if", "then", "else", "elif", "do", "while", "until", "exec", "time"}
+_WRAPPERS = {"env", "timeout", "nice", "nohup", "xvfb-run", "npx"}
+_RUNNERS = {"uv", "poetry", "pdm", "pipenv", "hatch"}  # Each wraps a command as `NAME run`.
+_BUILTIN = re.compile(
+    r"\.|:|alias|break|case|cd|command|continue|echo|eval|exit|export|false|for|getopts|hash|kill"
+    r"|local|printf|pwd|read|readonly|return|set|shift|source|test|times|trap|true|type|ulimit"
+    r"|umask|unset|wait"
+)
+_ASSIGNMENT = re.compile(r"\w+=")
+_PLAIN = re.compile(r"[\w@%+=:,./ -]+")
+
+
+def analyse(command: str) -> Command:
+    program = entry = ""
+    scripts: list[str] = []
+    folder = ""
+    for position, words in enumerate(_simple_commands(command)):
+        opens = position == 0 and not any(word.startswith("PATH=") for word in words)
+        opens = opens and words[0] not in _PREFIXES and "||" not in command
+        while words and (words[0] in _PREFIXES or _ASSIGNMENT.match(words[0])):
+            words = words[1:]
+        if not words:
+            continue
+        if opens and _PLAIN.fullmatch(words[0]) and not _BUILTIN.fullmatch(words[0]):
+            program = "" if _is_repo_path(words[0]) else words[0]
+        if words[0] == "cd" and words[1:]:
+            folder = posixpath.join(folder, words[1])
+        words = _unwrapped(words)
+        if words[:1] == ["make"]:
+            scripts += (
+                posixpath.join(folder, name) for name in ("Makefile", "GNUmakefile", "makefile")
+            )
+        for index in script_positions(words):
+            scripts.append(posixpath.join(folder, words[index]))
+            entry = posixpath.normpath(scripts[-1]) if opens else entry
+    inside = (posixpath.normpath(script) for script in scripts)
+    return Command(program, sorted({s for s in inside if not s.startswith(("/", "../"))}), entry)
+
+
+def script_positions(argv: Sequence[str]) -> list[int]:
+    """Which word, if any, is a file of the repo that this command executes."""
+    if not argv:
+        return []
+    if not _INTERPRETER.fullmatch(posixpath.basename(argv[0])):
+        return [0] if _is_repo_path(argv[0]) else []
+    for index, word in enumerate(argv[1:], 1):
+        if word in _INLINE or re.fullmatch(r"-[a-z]{1,3}c", word):
+            break
+        if not word.startswith("-") and argv[index - 1] not in _TAKES_VALUE:
+            is_script = _is_repo_path(f"./{word}" if "." in word and "/" not in word else word)
+            return [index] if is_script else []
+    return [0] if _is_repo_path(argv[0]) else []
+
+
+def _is_repo_path(word: str) -> bool:
+    return "/" in word and not word.startswith(("/", "../")) and bool(_PLAIN.fullmatch(word))
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    while words and (words[0] in _WRAPPERS or (words[0] in _RUNNERS and words[1:2] == ["run"])):
+        words = words[2:] if words[0] in _RUNNERS else words[1:]
+        while words and re.match(r"-|\d|\w+=", words[0]):
+            words = words[1:]
+    return words
+
+
+def _simple_commands(command: str) -> Iterator[list[str]]:
+    if _PLAIN.fullmatch(command):  # shlex is slow, and most commands are only words.
+        yield command.split()
+        return
+    lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars=";&|()<>\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    words: list[str] = []
+    try:
+        for token in lexer:
+            if token.startswith("<<"):
+                break  # What follows is a here-document.
+            if token and not token.strip("<>&") and token.strip("&"):
+                next(lexer, None)  # The target of a redirection.
+            elif token and not token.strip(";&|()\n"):
+                if words:
+                    yield words
+                words = []
+            else:
+                words.append(token)
+    except ValueError:  # Quoting that only a real shell understands.
+        return
+    if words:
+        yield words

@@ -1,0 +1,72 @@
+"""The installed Copier template as one text file, which each lane commits as its merge base.
+
+The git transport imports this on every call, so it uses the standard library only.
+"""
+
+import hashlib
+import json
+import subprocess
+from pathlib import Path
+
+from lane_writer import __version__
+from lane_writer.bundled import PACKAGE, bundled
+
+FORMAT = 1
+SCHEME = "git+lanewriter::"
+
+# Keeps the host repo's linters, formatters and type checkers off the engine.
+_HANDS_OFF = """\
+# flake8: noqa
+# fmt: off
+# isort: skip_file
+# pylint: skip-file
+# mypy: ignore-errors
+"""
+
+
+class Snapshot:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        data = text.encode()
+        self.id = hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
+        document = json.loads(text)
+        if document["format"] != FORMAT:
+            raise ValueError(f"it has format {document['format']!r}")
+        self.version: str = document["version"]
+        self.order = tuple(map(int, self.version.split(".")))
+        self._files = {path: "\n".join(lines) for path, lines in document["files"].items()}
+        for path in self._files:
+            if not path.isprintable() or {"", ".", "..", ".git"} & set(path.lower().split("/")):
+                raise ValueError(f"it has the path {path!r}")
+
+    def tree(self) -> dict[str, str]:
+        """The template's files. It delivers this snapshot, so each update brings its next base."""
+        derived = {f"lane/.template-{self.id[:12]}": self.text, "source": SCHEME + self.id}
+        return self._files | derived
+
+
+def installed() -> Snapshot:
+    files = _read(bundled("copier_templates"), "") | _read(bundled("doctrine"), "lane/doctrine/")
+    engine = _read(PACKAGE / "engine", "lane/harness/")
+    files |= {path: _HANDS_OFF + text for path, text in engine.items()}
+    lines = {path: text.split("\n") for path, text in files.items()}
+    document = {"format": FORMAT, "version": f"{__version__}.{_stamp()}", "files": lines}
+    return Snapshot(json.dumps(document, indent=0, sort_keys=True) + "\n")
+
+
+def _read(folder: Path, prefix: str) -> dict[str, str]:
+    return {
+        prefix + path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8")
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix != ".pyc" and path.name != ".DS_Store"
+    }
+
+
+def _stamp() -> int:
+    """The time of the commit that this install came from, which orders equal version numbers."""
+    if (built := PACKAGE / "_stamp").exists():
+        return int(built.read_text() or 0)
+    if not (repo := PACKAGE.parent / ".git").exists():
+        return 0
+    log = ["git", f"--git-dir={repo}", "log", "-1", "--no-show-signature", "--format=%ct"]
+    return int(subprocess.run(log, capture_output=True).stdout or 0)

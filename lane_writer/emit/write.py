@@ -1,0 +1,155 @@
+"""`new` and `sync`: everything is worked out first, so bad input leaves nothing behind."""
+
+import contextlib
+import datetime
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from lane_writer.engine.amendments import unexplained
+from lane_writer.engine.errors import LaneError, Problems
+from lane_writer.engine.formats import Json
+from lane_writer.engine.lane import LANES, Lane
+from lane_writer.engine.plan import Plan
+from lane_writer.engine.sources import MISSION, fingerprint
+from lane_writer.mission.document import Document
+from lane_writer.mission.load import Source, load
+from lane_writer.mission.problems import Flaw, Invalid, quoted
+from lane_writer.mission.values import safe_id
+
+from .compile import compile_plan, seal
+from .files import StoredFiles
+from .plan_document import render_plan
+from .template import render_template
+
+_STATE_README = """\
+# State
+
+The engine writes this folder, and only on the branch `lane/{name}`. Do not edit it.
+
+- `receipts/<task>.json`: one for each landed task, in the same commit as its code.
+- `state.json`: the base branch, attempts, spend, holds and the final proof.
+- `baseline.json`: the tests that were already failing.
+"""
+
+
+@dataclass(frozen=True)
+class Written:
+    folder: Path
+    source: Source
+    changed: bool = True
+    reopened: tuple[str, ...] = ()
+
+
+def new_lane(mission_file: Path, repo: Path, name: str | None = None) -> Written:
+    document = Document(mission_file)
+    if name is not None:
+        try:
+            document.set_name(safe_id(name))
+        except Invalid as error:
+            raise LaneError(f"--name: {error.cause}", error.next) from None
+    source = load(document, repo, _existing(document, repo))
+    folder = repo / LANES / source.mission.name
+    files = StoredFiles(source, folder)
+    mission = document.edited(files.edits).encode()
+    plan = seal(compile_plan(source.mission, files, fingerprint(mission, files.hashes)), [])
+    texts = render_template(folder.name) | {
+        "state/README.md": _STATE_README.format(name=folder.name)
+    }
+    contents = {path: text.encode() for path, text in texts.items()}
+    contents |= {MISSION: mission, **_compiled(plan, source)}
+
+    draft = folder.with_name(f".{folder.name}-{os.getpid()}")
+    try:
+        _write(draft, files, contents)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            folder.parent.rmdir()  # Only if it is empty.
+    return Written(folder, source)
+
+
+def sync_lane(lane: Lane, reason: str | None) -> Written:
+    document = Document(lane.folder / MISSION)
+    source = load(document, lane.git.root, _renamed(document, lane))
+    files = StoredFiles(source, lane.folder)
+    mission = document.path.read_bytes()
+    if files.edits:
+        mission = document.edited(files.edits).encode()
+    compiled = compile_plan(source.mission, files, fingerprint(mission, files.hashes))
+
+    begun = lane.plan_at(lane.tip) if lane.tip else None
+    amendments = _amendments(lane, begun)
+    plan = Plan(data := seal(compiled, amendments), "lane.json")
+    changes = unexplained(begun, plan) if begun else []
+    if reason is not None and not reason.strip():
+        raise LaneError("--reason is blank", "say why the plan changes")
+    if changes and reason is None:
+        heading = 'work has begun, so these changes need a reason: sync --reason "why"'
+        raise Problems(heading, changes)
+    if reason:
+        today = datetime.date.today().isoformat()
+        data = seal(compiled, [*amendments, {"date": today, "reason": reason, "changes": changes}])
+
+    contents = {MISSION: mission, **_compiled(data, source)}
+    contents = {name: data for name, data in contents.items() if _read(lane.folder / name) != data}
+    _write(lane.folder, files, contents)
+    reopened = [
+        id
+        for id, receipt in lane.receipts.items()
+        if id in plan.tasks and receipt["hash"] != plan.tasks[id].hash
+    ]
+    return Written(lane.folder, source, bool(contents), tuple(reopened))
+
+
+def _compiled(plan: bytes, source: Source) -> dict[str, bytes]:
+    document = render_plan(Plan(plan, "lane.json"), source.graph)
+    return {"PLAN.md": document.encode(), "lane.json": plan}
+
+
+def _amendments(lane: Lane, begun: Plan | None) -> list[Json]:
+    """Every recorded reason so far. lane.json may be damaged: sync is how it is mended."""
+    amendments = list(begun.amendments) if begun else []
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        recorded = json.loads(_read(lane.folder / "lane.json"))["amendments"]
+        amendments += [amendment for amendment in recorded if amendment not in amendments]
+    return amendments
+
+
+def _existing(document: Document, repo: Path) -> list[Flaw]:
+    name = document.name
+    if not name or "/" in name or name in (".", "..") or not os.path.lexists(repo / LANES / name):
+        return []
+    return [
+        Flaw(
+            ("name",),
+            f"{LANES}/{name} already exists, and is never overwritten",
+            f"edit its mission.yaml and run `lane-writer sync {name}`, or choose another --name",
+        )
+    ]
+
+
+def _renamed(document: Document, lane: Lane) -> list[Flaw]:
+    if document.name in (None, lane.name):
+        return []
+    cause = f"the name is {quoted(document.name)}, and the lane's folder is {lane.path}"
+    return [Flaw(("name",), cause, f"set `name: {lane.name}`, or make a new lane with `new`")]
+
+
+def _read(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _write(folder: Path, files: StoredFiles, contents: dict[str, bytes]) -> None:
+    for name in [*files.copies, *contents]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    for name, original in files.copies.items():
+        shutil.copyfile(original, folder / name)
+        (folder / name).chmod(0o755 if original.stat().st_mode & 0o100 else 0o644)
+    for name, data in contents.items():
+        draft = folder / f"{name}.new"
+        draft.write_bytes(data)
+        draft.replace(folder / name)
