@@ -43,11 +43,6 @@ def standing_of(results: list[Result]) -> Standing:
     return Standing(reds(results), passed)
 
 
-def excused(result: Result, baseline: Container[Red]) -> bool:
-    """Whether all that failed here was failing already."""
-    return all(is_known(red, baseline) for red in reds([result]))
-
-
 def is_known(red: Red, baseline: Container[Red]) -> bool:
     named_test = red.test and Red(ANY_CHECK, red.test) in baseline
     return bool(red in baseline or Red(red.check) in baseline or named_test)

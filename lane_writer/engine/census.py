@@ -19,6 +19,9 @@ def vanished_tests(
         return []
     on_parent = Trial(bench, case.plan, case.parent, logs)
     tests = {check.name: check for check in due if check.kind == "test"}
+    for red in case.standing.red:
+        if not red.test:  # It gave no report on the parent, so nothing is known to have passed.
+            tests.pop(red.check, None)
     expected: set[str] = set()
     uncounted = dict(tests)
     for names, passed in case.standing.passed.items():

@@ -14,7 +14,7 @@ from .guards import Guards
 from .judge import Verdict, failure, judge
 from .lane import Lane
 from .opening import Opening
-from .plan import Task
+from .plan import MERGE, Task
 from .preflight import preflight
 from .proof import proof_case
 from .text import count, printable, some
@@ -164,6 +164,8 @@ class Driver:
             lane.advance(lane.commit(lane.code, {}, red, message), "opened")
         elif not lane.git.resolve(lane.ref):
             lane.advance(lane.head, "opened")
+        if (waiting := lane.state.tasks.get(MERGE)) and waiting.hash:  # A person did the merge.
+            lane.state.record("merged", commit=lane.head)
         return True
 
     def _announce_baseline(self, opening: Opening) -> None:

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from .baseline import ANY_CHECK, Standing, affected, excused, live_checks, standing_of, still_red
+from .baseline import (
+    ANY_CHECK,
+    Standing,
+    affected,
+    is_known,
+    live_checks,
+    reds,
+    standing_of,
+    still_red,
+)
 from .bench import Bench
 from .case import Case
 from .census import vanished_tests
@@ -92,7 +101,14 @@ def failure(label: str, result: Result) -> Finding:
 
 
 def _regressions(case: Case, results: list[Result], label: str) -> list[Finding]:
-    return [failure(label, r) for r in results if not excused(r, case.standing.red)]
+    findings = []
+    for result in results:
+        new = {red.test for red in reds([result]) if not is_known(red, case.standing.red)}
+        if new and result.report and new < result.report.failed:
+            others = len(result.report.failed - new)
+            result = result._replace(why=f"failed: {some(sorted(new))}; {others} more already did")
+        findings += [failure(label, result)] * bool(new)
+    return findings
 
 
 def _with_old_tests(

@@ -108,7 +108,8 @@ def _survey(
 
 def _owns(bench: Bench, task: Task, red: Check, code: str) -> bool:
     """Whether making a red check pass is, at least in part, this task's job."""
-    if any(check.name == red.name for check in task.checks):
+    retiring = (check for id in task.supersedes for check in bench.lane.plan.tasks[id].checks)
+    if any(check.name == red.name for check in (*task.checks, *retiring)):
         return True
     if red.kind != "test":
         return False

@@ -64,7 +64,8 @@ class Document:
         spans = {self._node(where).span: value for where, value in values.items()}
         pieces, position = [], 0
         for (start, end, anchor), value in sorted(spans.items()):
-            scalar = value if re.fullmatch(r"[\w./][\w./-]*", value) else json.dumps(value)
+            plain = self.text[start] != '"' and re.fullmatch(r"[\w./][\w./-]*", value)
+            scalar = value if plain and value != "null" else json.dumps(value)
             newline = "\n" * self.text[start:end].endswith("\n")  # A block scalar's span has it.
             pieces += [self.text[position:start], f"&{anchor} " if anchor else "", scalar, newline]
             position = end

@@ -1,0 +1,41 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+TOOLS = (
+    "sh bash env git cat sed grep sleep ls mkdir rm cp mv ln chmod touch printf true false test "
+    "head tail wc tr dirname basename uname setsid nohup"
+)
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    """A PATH of named tools, so that no agent on this machine can be found."""
+    folder = tmp_path_factory.mktemp("bin")
+    for name in TOOLS.split():
+        if found := shutil.which(name):
+            (folder / name).symlink_to(found)
+    return os.pathsep.join([os.path.dirname(sys.executable), str(folder)])
+
+
+@pytest.fixture
+def project(tmp_path, tools):
+    made = Project.create(tmp_path, tools)
+    yield made
+    made.end_processes()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the reference folder ../shared is absent")
+    return SHARED
