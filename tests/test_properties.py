@@ -15,9 +15,9 @@ from markdown_it import MarkdownIt
 from project import ROOT
 
 from lane_writer.emit import markdown
-from lane_writer.engine.git import Git
 from lane_writer.engine.globs import literal, matches
-from lane_writer.engine.objects import Objects
+from lane_writer.engine.store.git import Git
+from lane_writer.engine.store.objects import Objects
 from lane_writer.engine.text import printable
 from lane_writer.mission.document import Document
 from lane_writer.mission.graph import TaskGraph

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lane_writer.emit.write import Written, new_lane, sync_lane
 from lane_writer.engine.errors import Exit, LaneError
-from lane_writer.engine.lane import Lane
-from lane_writer.engine.sources import MISSION
+from lane_writer.engine.store.lane import Lane
+from lane_writer.engine.store.sources import MISSION
 from lane_writer.engine.text import count, printable, some
 from lane_writer.mission.document import Document
 from lane_writer.mission.load import Source, load

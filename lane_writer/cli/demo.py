@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lane_writer.bundled import bundled
 from lane_writer.emit.write import new_lane
-from lane_writer.engine.git import clean_environment
+from lane_writer.engine.store.git import clean_environment
 
 from .lanes import engine_command
 

@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from lane_writer.engine.formats import FORMAT, Json, digest, encode
 from lane_writer.engine.globs import literal
-from lane_writer.engine.plan import Check, Command
+from lane_writer.engine.store.formats import FORMAT, Json, digest, encode
+from lane_writer.engine.store.plan import Check, Command
 from lane_writer.mission import schema
 
 from .files import StoredFiles

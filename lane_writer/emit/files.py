@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from lane_writer.engine.sources import FILES, content_hash, stored_hashes
+from lane_writer.engine.store.sources import FILES, content_hash, stored_hashes
 from lane_writer.mission.load import Source
 from lane_writer.mission.problems import Location
 

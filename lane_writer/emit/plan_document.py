@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from lane_writer.engine.plan import Check, Plan
+from lane_writer.engine.store.plan import Check, Plan
 from lane_writer.engine.text import count, some
 from lane_writer.mission.graph import TaskGraph
 

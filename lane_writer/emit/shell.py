@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from lane_writer.engine.plan import Command
+from lane_writer.engine.store.plan import Command
 
 _INTERPRETER = re.compile(
     r"(ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|bats"

@@ -8,12 +8,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from lane_writer.engine.amendments import unexplained
 from lane_writer.engine.errors import LaneError, Problems
-from lane_writer.engine.formats import Json
-from lane_writer.engine.lane import LANES, Lane
-from lane_writer.engine.plan import Plan
-from lane_writer.engine.sources import MISSION, fingerprint
+from lane_writer.engine.store.amendments import unexplained
+from lane_writer.engine.store.formats import Json
+from lane_writer.engine.store.lane import LANES, Lane
+from lane_writer.engine.store.plan import Plan
+from lane_writer.engine.store.sources import MISSION, fingerprint
 from lane_writer.mission.document import Document
 from lane_writer.mission.load import Source, load
 from lane_writer.mission.problems import Flaw, Invalid, quoted

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from . import agents
 from .agents.base import Answer, Trouble, json_object
-from .bench import Bench
-from .case import Case
 from .errors import Exit, LaneError, Stopped
-from .git import GitError
-from .plan import Task
+from .gate.case import Case
+from .places.bench import Bench
 from .prompts import NOTES_LIMIT, implementer_prompt
+from .store.git import GitError
+from .store.plan import Task
 from .text import one_line
 
 _ON_TROUBLE: dict[Trouble, tuple[str, Exit]] = {

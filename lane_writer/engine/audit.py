@@ -1,19 +1,19 @@
 """Re-deriving what the lane branch claims, from git and the checks alone."""
 
-from .baseline import Standing, live_checks, standing_of, survey
-from .bench import Bench
-from .case import Case, case_for
-from .checks import Trial
 from .errors import Exit, LaneError
-from .guards import Guards
-from .judge import Verdict, judge
-from .lane import LANES, done_under
+from .gate.case import Case, case_for
+from .gate.checks import Trial
+from .gate.guards import Guards
+from .gate.judge import Verdict, judge
+from .gate.proof import proof_case
+from .gate.red_first import red_first
+from .gate.standing import Standing, live_checks, standing_of, survey
 from .merge import merge_base_branch
-from .objects import Commit
 from .opening import broken_by_base
-from .plan import MERGE, PROOF, Plan
-from .proof import proof_case
-from .rubric import red_first
+from .places.bench import Bench
+from .store.lane import LANES, done_under
+from .store.objects import Commit
+from .store.plan import MERGE, PROOF, Plan
 from .text import count, some
 from .tick import receipt_name
 

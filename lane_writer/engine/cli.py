@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from .errors import Exit, LaneError, exit_code
-from .lane import Lane
+from .store.lane import Lane
 from .verbs import add_verbs
 
 

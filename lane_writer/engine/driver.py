@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 from . import status
 from .attempts import keep_interrupted
-from .bench import Bench
-from .case import Case, case_for
 from .errors import Exit, LaneError
+from .gate.case import Case, case_for
+from .gate.guards import Guards
+from .gate.judge import Verdict, failure, judge
+from .gate.proof import proof_case
 from .globs import matches
-from .guards import Guards
-from .judge import Verdict, failure, judge
-from .lane import Lane
 from .opening import Opening
-from .plan import MERGE, Task
+from .places.bench import Bench
 from .preflight import preflight
-from .proof import proof_case
+from .store.lane import Lane
+from .store.plan import MERGE, Task
 from .text import count, printable, some
 from .tick import Tick
 

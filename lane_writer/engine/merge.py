@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from .errors import LaneError
 from .globs import literal
-from .lane import LANES, Lane
-from .plan import MERGE, Check, Task
+from .store.lane import LANES, Lane
+from .store.plan import MERGE, Check, Task
 
 
 class Merge(NamedTuple):

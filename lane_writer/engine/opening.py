@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .baseline import (
+from .errors import LaneError
+from .gate.checks import Result, Trial
+from .gate.standing import (
     ANY_CHECK,
     Standing,
     affected,
@@ -14,13 +16,11 @@ from .baseline import (
     still_red,
     survey,
 )
-from .bench import Bench
-from .checks import Result, Trial
-from .errors import LaneError
-from .lane import done_under
 from .merge import Merge, merge_base_branch
-from .plan import Check, Plan, Task
-from .state import Red
+from .places.bench import Bench
+from .store.lane import done_under
+from .store.plan import Check, Plan, Task
+from .store.state import Red
 from .text import some
 
 

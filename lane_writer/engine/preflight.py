@@ -5,16 +5,16 @@ import shutil
 from collections.abc import Iterator
 
 from . import agents
-from .amendments import unexplained
 from .audit import audit_unrecorded
-from .bench import Bench
 from .errors import LaneError, Problems, Stopped
-from .git import MINIMUM_VERSION
+from .gate.guards import Guards
 from .globs import matches
-from .guards import Guards
-from .lane import Lane
 from .opening import Opening, assess
-from .plan import Task
+from .places.bench import Bench
+from .store.amendments import unexplained
+from .store.git import MINIMUM_VERSION
+from .store.lane import Lane
+from .store.plan import Task
 from .text import some
 
 

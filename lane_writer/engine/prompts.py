@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from .case import Case
-from .lane import Lane
-from .plan import Check, Plan
+from .gate.case import Case
+from .store.lane import Lane
+from .store.plan import Check, Plan
 
 NOTES_LIMIT = 1500  # Characters of an answer that are kept for dependent tasks.
 _LISTED = 40

@@ -5,8 +5,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from .errors import Exit
-from .lane import Lane
-from .plan import MERGE, PROOF, Task
+from .store.lane import Lane
+from .store.plan import MERGE, PROOF, Task
 from .text import count, one_line, printable, some
 
 _OWN_TITLES = {MERGE: "Merge the base branch", PROOF: "Make the final proof pass"}

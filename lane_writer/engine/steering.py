@@ -8,7 +8,7 @@ import time
 
 from . import status
 from .errors import Exit, LaneError
-from .lane import Lane
+from .store.lane import Lane
 from .text import some
 
 _STOP_SECONDS = 60

@@ -4,16 +4,16 @@ import time
 from pathlib import Path
 
 from .attempts import attempt
-from .baseline import Standing
-from .bench import Bench
-from .case import Case
-from .checks import Result
-from .formats import Json, encode
-from .judge import Finding, Verdict, failure, judge
-from .plan import MERGE, PROOF
-from .rubric import red_first
+from .gate.case import Case
+from .gate.checks import Result
+from .gate.judge import Finding, Verdict, failure, judge
+from .gate.red_first import red_first
+from .gate.standing import Standing
+from .places.bench import Bench
+from .places.workspace import SetupFailed
+from .store.formats import Json, encode
+from .store.plan import MERGE, PROOF
 from .text import one_line
-from .workspace import SetupFailed
 
 
 class Tick:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lane_writer.engine.lane import LANES
-from lane_writer.engine.sources import files_under
+from lane_writer.engine.store.lane import LANES
+from lane_writer.engine.store.sources import files_under
 
 from .problems import Flaw, Invalid, quoted
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from lane_writer.engine import globs
-from lane_writer.engine.lane import LANES
+from lane_writer.engine.store.lane import LANES
 
 from .problems import Invalid, quoted
 

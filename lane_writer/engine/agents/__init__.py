@@ -4,13 +4,13 @@ import os
 import shutil
 from pathlib import Path
 
-from ..bench import Bench
-from ..case import Case
-from ..formats import Json
-from ..objects import FILE
-from ..plan import Plan
-from ..process import tail
-from ..sources import FILES
+from ..gate.case import Case
+from ..places.bench import Bench
+from ..places.process import tail
+from ..store.formats import Json
+from ..store.objects import FILE
+from ..store.plan import Plan
+from ..store.sources import FILES
 from . import claude, command
 from .base import Adapter, Answer
 

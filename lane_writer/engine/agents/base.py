@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from ..formats import Json
+from ..store.formats import Json
 
 # Trouble that is not the task's fault, and costs it no attempt.
 Trouble = Literal["usage limit", "login", "service down", "could not start"]

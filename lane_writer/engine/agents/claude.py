@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..formats import Json
-from ..process import tail
+from ..places.process import tail
+from ..store.formats import Json
 from .base import Answer, Launch, Trouble, json_object
 
 # Any other status in the 400s is about this request, such as a prompt that grew too long.

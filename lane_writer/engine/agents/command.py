@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ..formats import Json
-from ..process import tail
+from ..places.process import tail
+from ..store.formats import Json
 from .base import Answer, Launch
 
 

@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from ..globs import matches
+from ..store.lane import LANES
+from ..store.objects import Change, Objects
+from ..store.plan import Plan, Task
 from .additions import weakening
-from .globs import matches
-from .lane import LANES
 from .manifests import changed_sections
-from .objects import Change, Objects
-from .plan import Plan, Task
 
 
 class Violation(NamedTuple):

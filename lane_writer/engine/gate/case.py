@@ -3,10 +3,10 @@
 from collections.abc import Set
 from typing import NamedTuple
 
-from .baseline import Standing
+from ..store.lane import Lane
+from ..store.plan import Plan, Task
 from .guards import Guards
-from .lane import Lane
-from .plan import Plan, Task
+from .standing import Standing
 
 
 class Case(NamedTuple):

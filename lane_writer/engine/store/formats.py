@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from .errors import Exit, LaneError
+from ..errors import Exit, LaneError
 
 Json = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .globs import matches
+from ..globs import matches
 from .plan import Check, Plan, Task
 
 

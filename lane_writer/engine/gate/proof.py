@@ -1,10 +1,10 @@
 """The final proof: every live check and the accept checks, on the final tree, from scratch."""
 
-from .baseline import Standing
+from ..store.lane import Lane
+from ..store.plan import PROOF, Task
 from .case import Case, case_for
 from .guards import Guards
-from .lane import Lane
-from .plan import PROOF, Task
+from .standing import Standing
 
 
 def proof_case(lane: Lane, guards: Guards, head: str, standing: Standing) -> Case:

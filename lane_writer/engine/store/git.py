@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from .errors import Exit, LaneError
+from ..errors import Exit, LaneError
 
 MINIMUM_VERSION = (2, 38)  # For `merge-tree --write-tree`.
 

@@ -9,7 +9,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from .objects import FOLDER, SUBMODULE, Objects, write_loose
+from ..store.objects import FOLDER, SUBMODULE, Objects, write_loose
 
 _CONFIG = """\
 [core]

@@ -6,13 +6,13 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .bench import Bench
-from .formats import Json
-from .globs import matches
+from ..globs import matches
+from ..places.bench import Bench
+from ..store.formats import Json
+from ..store.objects import Objects
+from ..store.plan import Check, Plan
+from ..text import one_line, some
 from .junit import Report, read_report
-from .objects import Objects
-from .plan import Check, Plan
-from .text import one_line, some
 
 _COMMAND_BYTES = 100_000  # Linux allows one argument 128 KiB.
 _NOT_FOUND = re.compile(r"([^\s:'‘]+)['’]?: (?:(?:command )?not found|No such file)")  # noqa: RUF001

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from .baseline import (
+from ..globs import matches
+from ..places.bench import Bench
+from ..places.workspace import SetupFailed
+from ..store.objects import Change
+from ..store.plan import MERGE, PROOF, Check
+from ..text import fenced, some
+from .case import Case
+from .census import vanished_tests
+from .checks import Result, Trial, is_gone
+from .standing import (
     ANY_CHECK,
     Standing,
     affected,
@@ -14,15 +23,6 @@ from .baseline import (
     standing_of,
     still_red,
 )
-from .bench import Bench
-from .case import Case
-from .census import vanished_tests
-from .checks import Result, Trial, is_gone
-from .globs import matches
-from .objects import Change
-from .plan import MERGE, PROOF, Check
-from .text import fenced, some
-from .workspace import SetupFailed
 
 
 class Finding(NamedTuple):

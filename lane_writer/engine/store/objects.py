@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from .errors import LaneError
+from ..errors import LaneError
 from .git import Git
 
 FOLDER, FILE, PROGRAM, SUBMODULE = "40000", "100644", "100755", "160000"

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from .errors import LaneError
+from ..errors import LaneError
 from .formats import Json, decode, digest
 
 # The engine's own tasks. No mission can use these ids.

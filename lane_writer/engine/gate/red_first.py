@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .bench import Bench
+from ..places.bench import Bench
+from ..places.workspace import SetupFailed
+from ..store.plan import Task
 from .case import Case
 from .checks import Result, Trial
-from .plan import Task
-from .workspace import SetupFailed
 
 
 class Before(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from .errors import Exit, LaneError
+from ..errors import Exit, LaneError
 from .formats import Json, decode, encode
 from .git import Git, GitError
 from .journal import Journal

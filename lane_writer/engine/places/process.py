@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .errors import Stopped
+from ..errors import Stopped
 
 GRACE_SECONDS = 2  # Between the polite signal and the final one.
 

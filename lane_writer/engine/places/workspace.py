@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .errors import Exit, LaneError
-from .formats import digest
-from .git import GitError
-from .globs import literal, matches
-from .objects import Objects
-from .plan import Plan
+from ..errors import Exit, LaneError
+from ..globs import literal, matches
+from ..store.formats import digest
+from ..store.git import GitError
+from ..store.objects import Objects
+from ..store.plan import Plan
 from .process import Finished, Processes, tail
 from .scratch_git import ScratchGit, remove
 

@@ -3,12 +3,12 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
+from ..globs import matches
+from ..places.workspace import SetupFailed
+from ..store.objects import Change, Objects
+from ..store.plan import Check, Plan, Task
+from ..store.state import Red
 from .checks import Result, Trial, is_gone
-from .globs import matches
-from .objects import Change, Objects
-from .plan import Check, Plan, Task
-from .state import Red
-from .workspace import SetupFailed
 
 ANY_CHECK = "*"  # In a `Red`: this test may fail under whichever check runs it.
 

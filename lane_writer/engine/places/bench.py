@@ -5,11 +5,11 @@ import shutil
 import time
 from pathlib import Path
 
-from .errors import LaneError
-from .git import clean_environment
-from .lane import Lane
+from ..errors import LaneError
+from ..store.git import clean_environment
+from ..store.lane import Lane
+from ..text import printable
 from .process import Processes
-from .text import printable
 from .workspace import Workspace
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from .bench import Bench
+from ..globs import matches
+from ..places.bench import Bench
+from ..store.objects import Change
+from ..store.plan import Check
 from .case import Case
 from .checks import Result, Trial
-from .globs import matches
-from .objects import Change
-from .plan import Check
 
 
 def vanished_tests(

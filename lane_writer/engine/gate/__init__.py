@@ -1,0 +1,1 @@
+"""What may land. judge.py asks the rest, and no agent has a say here."""
