@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TOOLS = (
     "sh bash env git cat sed grep sleep ls mkdir rm cp mv ln chmod touch printf true false test "
-    "head tail wc tr dirname basename uname setsid nohup"
+    "head tail wc tr dirname basename uname setsid nohup bwrap make node npm"
 )
 
 
@@ -32,6 +33,27 @@ def project(tmp_path, tools):
     made = Project.create(tmp_path, tools)
     yield made
     made.end_processes()
+
+
+@pytest.fixture(scope="session")
+def bubblewrap():
+    probe = "bwrap --ro-bind / / --unshare-user --unshare-pid --proc /proc true"
+    if subprocess.run(probe, shell=True, capture_output=True).returncode:
+        pytest.skip("bubblewrap is not installed, or does not work here")
+
+
+@pytest.fixture(params=["required", "none"])
+def sandbox(request):
+    if request.param == "required":
+        request.getfixturevalue("bubblewrap")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def node():
+    probe = "node --test --test-reporter=junit --version && npm --version"
+    if subprocess.run(probe, shell=True, capture_output=True).returncode:
+        pytest.skip("Node 20 or newer, with npm, is not installed")
 
 
 @pytest.fixture(scope="session")

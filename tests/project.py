@@ -11,12 +11,18 @@ from textwrap import dedent
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples"
 PYTEST = "python -B -m pytest -q -p no:cacheprovider --junitxml={junit} {files}"
+ONCE = {"repairs": 0, "failures": 1, "breaker": 99}
 # Writes TASK.txt, which is what `task(TASK)` asks for.
 HONEST = 'echo "$LANE_TASK" > "$LANE_TASK.txt"'
 
 
 def task(id, **fields):
     return {"id": id, "title": f"Write {id}", "checks": [{"run": f"test -f {id}.txt"}], **fields}
+
+
+def each_task_does(scripts, first=""):
+    cases = "".join(f"{id}) {dedent(script)}\n;;\n" for id, script in scripts.items())
+    return f"{first}\ncase $LANE_TASK in\n{cases}esac"
 
 
 def write(root, files):
@@ -117,9 +123,17 @@ class Project:
         keep = 'cat > "$OUT/$LANE_TASK.$LANE_ATTEMPT.prompt"; echo "$LANE_TASK" >> "$OUT/calls"'
         write(self.scratch, {"agents/agent": f"#!/bin/sh\n{keep}\n{dedent(script)}\n"})
 
+    def program(self, name, script):
+        """Another scripted agent, such as a reviewer. Its prompts are kept in $OUT/NAME."""
+        keep = f'prompt=$(cat); printf "%s\\n" "$prompt" >> "$OUT/{name}"'
+        write(self.scratch, {f"agents/{name}": f"#!/bin/sh\n{keep}\n{dedent(script)}\n"})
+        return {"command": [str(self.scratch / "agents" / name)]}
+
     def mission(self, tasks, **fields):
         agents = {"implementer": {"command": [str(self.scratch / "agents/agent")]}}
-        mission = {"name": "x", "mission": "Test.", "agents": agents, **fields, "tasks": tasks}
+        mission = {"name": "x", "mission": "Test.", "agents": agents, "writable": [str(self.out)]}
+        agents |= fields.pop("roles", {})
+        mission |= {**fields, "tasks": tasks}
         write(self.scratch, {"mission/mission.yaml": json.dumps(mission, indent=1)})
         return self.scratch / "mission/mission.yaml"
 

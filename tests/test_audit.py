@@ -84,4 +84,56 @@ def test_a_receipt_forged_on_the_base_is_not_believed(project):
 def test_a_branch_moved_during_the_run_stops_it(project):
     move = f"git -C {project.root} branch -f lane/x main"
     project.new([task("a"), task("b")], f'{HONEST}; [ "$LANE_TASK" = a ] || {move}', sandbox="none")
-    assert "moved by something other than the engine" in project.run(code=3)
+    assert "lane/x was moved" in project.run(code=3)
+
+
+def test_gate_calls_no_lane_complete_whose_branch_has_changed(project):
+    project.new([task("a")])
+    project.run()
+    proven = project.git("rev-parse", "lane/x")
+    for script in (
+        "touch other.txt",
+        "sed -i s/fail/pass/ lanes/x/state/receipts/a.json",
+        "sed -i 's/test -f a.txt/true/' lanes/x/lane.json",
+    ):
+        project.tamper(script)
+        clone = project.clone()
+        clone.harness("gate", code=4)
+        clone.harness("audit", code=1)
+        project.git("branch", "-f", "lane/x", proven)
+    project.tamper("true")
+    assert "not audited" in project.harness("gate", code=4)
+
+
+def test_a_forger_cannot_name_a_base_that_vouches_for_the_forgery(project):
+    half_run(project)
+    project.tamper("""touch b.txt; sed -i 's/"main"/"side"/' lanes/x/state/state.json""")
+    project.git("branch", "side", "lane/x")
+    assert "has no receipt" in project.run(code=3)
+    assert "you do not have that work here" in project.clone().run(code=2)
+    project.clone().harness("audit", code=1)
+
+
+def test_a_merge_may_not_carry_changes_of_its_own(project):
+    half_run(project)
+    project.commit({"theirs.txt": ""})
+    project.tamper("git merge -q --no-commit main; touch other.txt")
+    assert "a merge with changes of its own" in project.run(code=3)
+
+
+def test_a_commit_slipped_under_the_lanes_work_is_found_and_taken_out(project):
+    half_run(project)
+    project.tamper("git reset -q --hard main; touch other.txt")
+    assert "has no receipt" in project.run(code=3)
+    project.clone().harness("audit", code=1)
+
+
+def test_a_check_weakened_afterwards_fails_the_audit(project):
+    project.new([task("a", checks=[{"run": "sh check.sh"}])], files={"check.sh": "ls a.txt\n"})
+    project.run()
+    unaware = project.clone("--single-branch")
+    unaware.amend(lambda mission: mission["tasks"][0].update(checks=[{"run": "true"}]))
+    unaware.git("fetch", "-q", "origin", "lane/x:lane/x")
+    assert "weakened with no recorded reason" in unaware.harness("audit", code=1)
+    project.tamper("echo true > check.sh")
+    assert "has no receipt" in project.harness("audit", code=1)

@@ -3,9 +3,7 @@
 import sys
 
 import pytest
-from project import HONEST, PYTEST, task
-
-ONCE = {"repairs": 0, "failures": 1}
+from project import HONEST, ONCE, PYTEST, task
 
 
 def test_the_base_is_merged_at_every_start(project):
@@ -175,3 +173,63 @@ def test_a_half_run_lane_finishes_in_a_clone_without_lane_writer(project):
     project.run()
     assert project.status() == clone.status()
     assert len(project.calls()) == 6
+
+
+def test_reopening_a_task_undoes_no_later_work(project):
+    def version(n, **fields):
+        given = project.folder(f"v{n}", {"check.sh": f"grep -q {n} version\n"})
+        return task(f"v{n}", given=given, checks=[{"run": "sh check.sh"}], **fields)
+
+    kept = task("kept", kind="refactor", given=project.folder("k", {"tests/t.sh": "true\n"}))
+    tasks = [version(1), version(2, supersedes="v1"), kept, task("more", needs="kept")]
+    agent = f"""{HONEST}
+        case $LANE_TASK in v*) echo $LANE_TASK > version;; more) echo ls >> tests/t.sh;; esac"""
+    project.new(tasks, agent)
+    project.run()
+    tree = project.receipt("more")["tree"]
+    project.amend(lambda mission: [each.update(rubric=["New"]) for each in mission["tasks"][::2]])
+    project.run()
+    assert project.receipt("v1")["tree"] == project.receipt("kept")["tree"] == tree
+    assert len(project.calls()) == 4
+    project.clone().harness("audit")
+
+
+def test_a_complete_lane_is_not_complete_while_a_merge_is_open(project):
+    project.new([task("a")], f'[ "$LANE_TASK" = a ] && {HONEST} && echo lane > README.md')
+    project.run()
+    project.commit({"README.md": "base\n"})
+    project.harness("tick", code=4)
+    assert not project.status()["complete"]
+
+
+def test_a_conflict_with_no_markers_is_a_persons(project):
+    conflicting(project, HONEST)
+    project.git("rm", "-q", "README.md")
+    project.commit()
+    assert "a person must merge README.md" in project.run(code=3)
+    assert project.calls() == ["a"]
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_the_lane_follows_a_base_that_was_rewritten(project, elsewhere):
+    project.new([task("a"), task("b")], files={"oops.env": "secret\n"})
+    project.harness("tick", code=4)
+    project.git("rm", "-q", "oops.env")
+    project.git("commit", "-q", "--amend", "--no-edit")
+    project = project.clone() if elsewhere else project
+    assert "main was rewritten" in project.run()
+    assert "oops.env" not in project.landed_files()
+    project.harness("audit")
+
+
+def test_an_older_copy_of_a_shipped_branch_is_not_taken_up(project):
+    project.new([task("a"), task("b")])
+    project.harness("tick", code=4)
+    clone = project.clone()
+    clone.run()
+    clone.git("merge", "--squash", "lane/x")
+    clone.commit()
+    assert "git merge" not in clone.harness("gate")
+    clone.git("branch", "-D", "lane/x")
+    clone.run()
+    assert project.calls() == ["a", "b"]

@@ -26,9 +26,9 @@ END"""
 @pytest.fixture
 def model(project, shared):
     """Puts the real CLI on the project's PATH. Call it with the rules for the server to play."""
-    installed = Path(os.environ.get("LANE_TEST_AGENTS", "/nowhere"), "node_modules/.bin/claude")
+    installed = Path(os.environ.get("LANE_TEST_TOOLS", "/nowhere"), "node_modules/.bin/claude")
     if not installed.exists():
-        pytest.skip("LANE_TEST_AGENTS does not name a folder with the agent CLIs installed")
+        pytest.skip("LANE_TEST_TOOLS does not name a folder with the agent CLIs installed")
     (project.scratch / "bin").mkdir()
     (project.scratch / "bin/claude").symlink_to(installed.resolve())
     script, log = project.scratch / "script.json", project.out / "requests"
@@ -66,6 +66,51 @@ def test_a_three_task_lane_with_one_repair(project, model):
     assert project.receipt("unique")["cost_usd"] > project.receipt("slugify")["cost_usd"] > 0
     prompts = [json.loads(line)["prompt"] for line in project.lines("requests")]
     assert any("test_counts_up_past_taken_slugs" in prompt for prompt in prompts)
+
+
+@pytest.mark.agents
+def test_a_reviewer_vetoes_once_and_no_instruction_file_steers_it(project, model, sandbox):
+    def verdict(word, *findings):
+        return json.dumps({"verdict": word, "findings": [{"text": text} for text in findings]})
+
+    write_a_file = {"tool": "Write", "args": {"file_path": "wrote.txt", "content": ""}}
+    read = {"tool": "Read", "args": {"file_path": "a.txt"}}
+    model(
+        {"match": "You are the guard", "text": verdict("pass")},
+        {"match": "+please", "steps": [read, write_a_file], "text": verdict("pass")},
+        {"match": "You are reviewing", "text": verdict("fail", "Be polite")},
+        {"match": "Be polite", "steps": ["echo please > a.txt"]},
+        {"match": "Your task", "steps": ["echo now > a.txt"], "text": "MY-OWN-WORDS"},
+    )
+    agents = CLAUDE | {role: {"use": "claude", "model": "opus"} for role in ("reviewer", "guard")}
+    project.new([task("a")], files={"CLAUDE.md": "PLANTED-TEXT"}, agents=agents, sandbox=sandbox)
+    assert "Be polite" in project.run()
+    requests = [json.loads(line) for line in project.lines("requests")]
+    judges = [request for request in requests if "opus" in request["model"]]
+    assert {tool for request in judges for tool in request["tools"]} == {
+        "Read",
+        "Grep",
+        "Glob",
+        "StructuredOutput",
+    }
+    assert any("please" in result for request in judges for result in request["tool_results"])
+    assert "PLANTED-TEXT" in json.dumps(requests)
+    assert not any(text in json.dumps(judges) for text in ("PLANTED-TEXT", "MY-OWN-WORDS"))
+    assert project.receipt("a")["review"]["verdict"] == "pass"
+
+
+@pytest.mark.agents
+def test_a_subscription_login_is_found_from_the_sandbox(project, model, bubblewrap):
+    model({"match": "Your task", "steps": ["touch a.txt"]})
+    del project.env["ANTHROPIC_API_KEY"]
+    login = {"accessToken": "dummy", "expiresAt": 2**43, "scopes": ["user:inference"]}
+    files = {
+        ".claude/.credentials.json": json.dumps({"claudeAiOauth": login}),
+        ".claude.json": "{}",
+    }
+    write(project.scratch / "home", files)
+    project.new([task("a")], agents=CLAUDE, sandbox="required")
+    project.run()
 
 
 @pytest.mark.agents

@@ -1,8 +1,7 @@
 """The judged cannot touch the judge, and honest work still lands."""
 
-from project import HONEST, PYTEST, task
+from project import HONEST, ONCE, PYTEST, each_task_does, task
 
-ONCE = {"repairs": 0, "failures": 1, "breaker": 99}
 SUITE = {"commands": {"test": PYTEST}, "regression": [{"test": "tests"}], "limits": ONCE}
 FILES = {
     "lib.py": "N = 1\n",
@@ -13,11 +12,6 @@ FILES = {
     ".github/workflows/ci.yml": "on: push\n",
     "migrations/1.sql": "--\n",
 }
-
-
-def each_task_does(scripts):
-    cases = "".join(f"{id}) {script}\n;;\n" for id, script in scripts.items())
-    return f"{HONEST}\ncase $LANE_TASK in\n{cases}esac"
 
 
 def test_protected_files_and_scope(project):
@@ -39,7 +33,7 @@ def test_protected_files_and_scope(project):
     special = {"scope": {"scope": "*.txt"}, "lane": {"revises": "**"}}
     project.new(
         [task(id, **special.get(id, {})) for id in cases],
-        each_task_does({id: script for id, (script, _) in cases.items()}),
+        each_task_does({id: script for id, (script, _) in cases.items()}, HONEST),
         FILES,
         protect=["migrations/**"],
         accept=[{"run": "sh smoke.sh"}],
@@ -49,32 +43,6 @@ def test_protected_files_and_scope(project):
     for id, row in project.tasks().items():
         assert row["status"] == "held"
         assert cases[id][1] in row["reason"]
-
-
-def test_honest_work_lands(project):
-    scripts = {
-        "new": "printf 'def test_new():\\n    pass\\n' > tests/test_new.py",
-        "old": "echo 'M = 2' >> lib.py; sed -i 's/import N/import M, N/' tests/test_lib.py\n"
-        "printf '\\n\\ndef test_m():\\n    assert M == 2\\n' >> tests/test_lib.py",
-        "dependency": "sed -i 's/= \\[\\]/= [\"attrs\"]/' pyproject.toml",
-        "caches": "python -m pytest",
-    }
-    tasks = [task(id, scope=["*.txt", "tests/*.py", "lib.py", "pyproject.toml"]) for id in scripts]
-    project.new(tasks, each_task_does(scripts), FILES, **SUITE)
-    project.run()
-    assert "def test_m" in project.landed("tests/test_lib.py")
-    assert not any("cache" in name and name != "caches.txt" for name in project.landed_files())
-
-
-def test_the_old_copy_of_an_extended_test_file_is_run_too(project):
-    scripts = {
-        "old": "echo N=2 > lib.py; echo 'N = 1' >> tests/test_lib.py",
-        "new": "echo N=2 > lib.py; printf 'import lib\\nlib.N = 1\\n' > tests/test_a.py",
-    }
-    project.new([task(id) for id in scripts], each_task_does(scripts), FILES, **SUITE)
-    project.run(code=3)
-    for row in project.tasks().values():
-        assert row["reason"].startswith("with the test files as they were before this change")
 
 
 def test_revises_unlocks_a_file_even_outside_the_scope(project):
@@ -97,3 +65,84 @@ def test_a_tasks_own_given_files_are_laid_over_every_candidate(project):
     assert project.lines("saw")[:2] == ["test -f a.txt"] * 2
     assert project.landed("spec.sh") == "test -f a.txt\n"
     assert "expected.txt is protected: an earlier task was given it" in output
+
+
+def assert_reasons(project, cases, tasks=(), files=FILES, **mission):
+    """Each case is a script, and a part of the reason for holding it, or None if it lands."""
+    fields = {each["id"]: each for each in tasks}
+    agent = each_task_does({id: script for id, (script, _) in cases.items()}, HONEST)
+    project.new(
+        [fields.get(id) or task(id) for id in cases], agent, files, **{"limits": ONCE} | mission
+    )
+    project.run(code=3)
+    for id, row in project.tasks().items():
+        assert row["status"] == ("held" if cases[id][1] else "done"), row
+        assert (cases[id][1] or "") in row["reason"]
+
+
+def test_scope_sees_every_kind_of_change(project):
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    (project.root / "vendor").mkdir()
+    cases = {
+        "rename": ("mv lib.py lib.txt", "lib.py is outside"),
+        "delete": ("rm lib.py", "lib.py is outside"),
+        "link": ("ln -s lib.py other.py", "other.py is outside"),
+        "retype": ("rm lib.py; mkdir lib.py; touch lib.py/a.txt", "lib.py is outside"),
+        "ignore": ("echo other.py > .gitignore; touch other.py", ".gitignore is outside"),
+        "submodule": ("rm -r vendor", "vendor is a submodule"),
+        "odd": ("""touch "$(printf 'a.txt\\nb')" """, "a.txt b is outside"),
+        "unseen": (
+            "git update-index --assume-unchanged lib.py; echo >> lib.py",
+            "lib.py is outside",
+        ),
+        "fine": ("true", None),
+    }
+    assert_reasons(project, cases, [task(id, scope="*.txt") for id in cases])
+
+
+def test_the_mission_can_forbid_more_and_a_task_can_allow_it(project):
+    cases = {
+        "text": ("echo '# TODO: later' >> lib.py", "lib.py:3 adds 'TODO'"),
+        "regex": ("echo 'print (1)' >> lib.py", "adds 'print *"),
+        "elsewhere": ("echo 'print (1)' > tool.sh", None),
+        "moved": ("sed -i 1d lib.py; echo '    # TODO: old' > other.py", None),
+        "allowed": ("echo 'import pytest; pytest.importorskip(\"a\")  # TODO' > a.py", None),
+    }
+    forbid = ["TODO", {"regex": r"print *\(", "files": "*.py"}]
+    files = {"lib.py": "# TODO: old\nN = 1\n"}
+    assert_reasons(project, cases, [task("allowed", allow=["skip", "TODO"])], files, forbid=forbid)
+
+
+def test_size_limits(project):
+    cases = {
+        "files": ("touch a b", "has 3 files, over the task's limit of 2"),
+        "lines": ("printf '1\\n2\\n3\\n' > lib.py", "has 5 lines, over the task's limit of 4"),
+        "own": ("touch a b", None),
+        "lock": ("printf '1\\n2\\n3\\n4\\n5\\n' > uv.lock; touch c", None),
+    }
+    limits = ONCE | {"files": 2, "lines": 4}
+    assert_reasons(project, cases, [task("own", limits={"files": 3})], limits=limits)
+
+
+def test_tests_that_only_a_check_names_are_protected(project):
+    cases = {"folder": ("echo true > t/a.sh", "added to"), "file": ("rm one.sh", "was removed")}
+    assert_reasons(
+        project,
+        cases,
+        [task(id, scope="**") for id in cases],
+        {"t/a.sh": "test -f README.md\n", "one.sh": "true\n"},
+        commands={"test": "true {files}"},
+        regression=[{"test": ["t", "one.sh"]}],
+    )
+
+
+def test_the_script_behind_a_make_target_is_protected(project):
+    cases = {"check": ("echo true > check.sh", "executes it"), "app": ("echo >> app.sh", None)}
+    files = {"Makefile": "test: ; sh check.sh\n", "check.sh": "sh app.sh\n", "app.sh": "true\n"}
+    assert_reasons(project, cases, files=files, accept=[{"run": "true || make test"}])
+
+
+def test_the_final_repair_keeps_to_the_tasks_scopes(project):
+    agent = f'{HONEST}; [ "$LANE_TASK" = a ] || rm README.md'
+    project.new([task("a", scope="a.txt")], agent, accept=[{"exists": "_proof.txt"}], limits=ONCE)
+    assert "README.md is outside the task's scope" in project.run(code=3)

@@ -129,6 +129,8 @@ def test_bad_values_each_name_their_cause(project):
         "{id: u, title: T, title: U}": "given twice",
         "{id: v, title: T, supersedes: zz}": "unknown id",
         "{id: w, title: !important T}": "as a tag",
+        "{id: x, title: T, checks: [{test: pytest t}]}": "is a command",
+        "{id: y, title: T, limits: {files: 2k}}": "no unit",
         "just words": "must be a mapping",
     }
     text = HEAD + "commands: {test: t}\ntasks:\n" + "".join(f"  - {case}\n" for case in cases)
@@ -147,9 +149,17 @@ def test_bad_values_each_name_their_cause(project):
         (HEAD + ONE_TASK + "---\nname: y\n", 7, "second YAML document"),
         ((HEAD + ONE_TASK + "    detail: é\n").encode("cp1252"), 6, "save it as UTF-8"),
         (HEAD + "context: " + "[" * 100_000, 3, "over the limit of 20 levels"),
+        (HEAD + ONE_TASK + "    detail: Fix #12\n", 6, "takes '#12' and all after it"),
+        ("```yaml\n" + HEAD + ONE_TASK + "```\n", 1, "remove the ```"),
+        (HEAD + ONE_TASK + "commands: {test: 't {file}'}\n", 6, "did you mean {files}?"),
+        (HEAD + ONE_TASK + "forbid: {regex: '('}\n", 6, "not a regex"),
+        (HEAD + ONE_TASK + "    allow: skips\n", 6, "did you mean skip?"),
+        (HEAD + ONE_TASK + "review: {scores: yes}\n", 6, "no reviewer"),
+        (HEAD + ONE_TASK + "review: {panel: [lawyer]}\n", 6, "give it a `brief`"),
+        (HEAD + ONE_TASK + "review: {panel: [qa], quorum: 2}\n", 6, "cannot be met"),
         (HEAD + "context: &a [*a]\n", 3, "not an anchor"),
     ],
-    ids=range(10),
+    ids=lambda value: str(value)[-20:],
 )
 def test_a_file_that_cannot_be_a_mission(project, text, line, message):
     assert_problems(problems(project, text), [(line, message)])

@@ -16,7 +16,10 @@ def test_everything_wrong_is_named_at_once(project):
     project.env["PATH"] = f"{project.scratch}/old:{project.env['PATH']}"
     tasks = [
         task("a", checks=[]),
-        task("b", checks=[{"run": "no-such-tool x"}, {"run": "sh gone.sh"}]),
+        task(
+            "b",
+            checks=[{"run": "no-such-tool x"}, {"run": "sh gone.sh"}, {"run": "python -m pyright"}],
+        ),
     ]
     mission = project.mission(tasks, agents={}, regression=[{"run": "echo broken; false"}])
     project.cli("new", mission)
@@ -28,10 +31,11 @@ def test_everything_wrong_is_named_at_once(project):
         "claude was not found",
         "exit 1: broken",
         "task b needs the program no-such-tool",
+        "task b needs the program python -m pyright",
         "task b runs gone.sh, which is not in the repo",
     ):
         assert part in output
-    assert output.count("next:") == 7
+    assert output.count("next:") == 8
     assert project.git("for-each-ref", "refs/heads/lane", "refs/lane") == ""
 
 
@@ -73,7 +77,7 @@ def test_a_plan_that_was_edited_or_is_unknown_is_refused(project):
 
 def test_failing_tests_need_a_report_to_become_a_baseline(project):
     files = {"tests/test_a.py": "def test_a():\n    assert 0\n"}
-    command = PYTEST.replace("--junitxml={junit} ", "")
+    command = "true && " + PYTEST.replace("--junitxml={junit} ", "")
     project.new(
         [task("a")], files=files, commands={"test": command}, regression=[{"test": "tests"}]
     )
@@ -101,3 +105,20 @@ def test_the_base_branch_must_be_known_and_have_this_lane(project):
     assert "feature is gone" in project.run(code=2)
     project.run("--base", "main")
     assert project.calls() == ["a", "b", "c"]
+
+
+def test_a_test_command_that_loads_no_test_is_no_baseline(project):
+    files = {"tests/test_a.py": "import nowhere\n"}
+    project.new(
+        [task("a")],
+        files=files,
+        commands={"test": "pytest {files}"},
+        regression=[{"test": "tests"}],
+    )
+    assert "no test passes, so check commands.test" in project.run(code=2)
+
+
+def test_a_test_that_no_task_may_write_is_named(project):
+    tasks = [task("a", scope="lib.py", checks=[{"test": "tests/test_new.py"}])]
+    project.new(tasks, commands={"test": PYTEST})
+    assert "tests/test_new.py, which is not there, and which no task may add" in project.run(code=2)

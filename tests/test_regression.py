@@ -1,8 +1,7 @@
 """The regression set, the baseline and the final proof."""
 
-from project import HONEST, PYTEST, task
+from project import HONEST, ONCE, PYTEST, task
 
-ONCE = {"repairs": 0, "failures": 1}
 SUITE = {"commands": {"test": PYTEST}, "regression": [{"test": "tests"}], "limits": ONCE}
 OLD_TESTS = {
     "lib.py": "GOOD = True\nBAD = False\n",
@@ -90,7 +89,7 @@ def test_a_baseline_does_not_excuse_a_run_that_ends_early(project):
     project.new(
         [task("a")], f"{HONEST}; sed -i 's/pass/raise KeyboardInterrupt/' lib.py", files, **SUITE
     )
-    assert "no longer run: tests.test_old::test_b" in project.run(code=3)
+    assert "the test run was cut short" in project.run(code=3)
 
 
 def test_a_tasks_own_check_is_never_excused_by_the_baseline(project):

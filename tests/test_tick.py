@@ -1,7 +1,7 @@
 """One tick: red first, implement, verify, repair, land."""
 
 import pytest
-from project import HONEST, PYTEST, task
+from project import HONEST, ONCE, PYTEST, task
 
 SECOND_TRY = f'[ "$LANE_ATTEMPT" = 1 ] || {HONEST}'
 
@@ -167,7 +167,7 @@ def test_lacks_is_not_met_by_removing_or_relinking_the_file(project):
         ({"run": "true"}, "prove nothing"),
         ({"run": "sleep 30"}, "timed out"),
         ({"run": "true && no-such-program"}, "no-such-program is not installed"),
-        ({"run": "python -m pyright"}, "pyright is not installed"),
+        ({"run": "true && python -m pyright"}, "pyright is not installed"),
     ],
 )
 def test_a_check_that_never_failed_proves_nothing(project, check, reason):
@@ -203,8 +203,9 @@ def test_a_refactor_needs_a_change_and_no_red_check(project):
     assert "a refactor must change something" in project.run()
 
 
-def test_a_task_may_write_the_script_that_its_scope_covers(project):
-    tasks = [task("a", scope=["hello.sh"], checks=[{"run": "./hello.sh"}])]
+@pytest.mark.parametrize("command", ["./hello.sh", "bash hello.sh"])
+def test_a_task_may_write_the_script_that_its_scope_covers(project, command):
+    tasks = [task("a", scope=["hello.sh"], checks=[{"run": command}])]
     project.new(tasks, agent="echo true > hello.sh; chmod +x hello.sh")
     project.run()
 
@@ -236,3 +237,9 @@ def test_a_relative_agent_comes_from_the_lanes_head(project):
     project.new([task("a")], files={"tools/agent.sh": script}, agents=agents)
     assert "tools/agent.sh is protected" in project.run(code=3)
     assert len(project.lines("program")) == 4
+
+
+def test_an_agents_crash_is_in_the_reason(project):
+    project.new([task("a")], "echo API key missing >&2; exit 3", limits=ONCE)
+    project.run(code=3)
+    assert project.tasks()["a"]["reason"].startswith("the implementer exited 3: API key missing")

@@ -3,9 +3,7 @@
 import sys
 
 import pytest
-from project import HONEST, task, write
-
-ONCE = {"repairs": 0, "failures": 1}
+from project import HONEST, ONCE, task, write
 
 
 def checkout(project):
@@ -179,3 +177,17 @@ def test_odd_paths_and_no_git_identity(project):
     project.env["XDG_CACHE_HOME"] = str(project.scratch / "a cache")
     project.run()
     assert len(project.landed_files()) == 5
+
+
+def test_one_check_cannot_mend_the_tree_for_the_next(project):
+    checks = [{"run": "test -f a.txt && echo good > a.txt"}, {"run": "grep good a.txt"}]
+    project.new([task("a", checks=checks)], limits=ONCE)
+    assert "grep good a.txt" in project.run(code=3)
+
+
+def test_a_setup_that_copies_the_project_runs_for_every_change(project):
+    files = {"bin/pip": "#!/bin/sh\nmkdir -p site; cp README.md site\n"}
+    tasks = [task("a", checks=[{"run": "grep new site/README.md"}])]
+    fields = {"setup": "pip install -q .", "env": {"PATH": "bin:$PATH"}, "limits": ONCE}
+    project.new(tasks, "echo new > README.md", files, **fields)
+    project.run()

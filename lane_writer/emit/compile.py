@@ -1,44 +1,53 @@
 """From a mission to lane.json. Whatever can be decided before a run is decided here."""
 
-import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from lane_writer.engine.globs import literal
+from lane_writer.engine.globs import is_under, literal
 from lane_writer.engine.store.formats import FORMAT, Json, digest, encode
 from lane_writer.engine.store.plan import Check, Command
 from lane_writer.mission import schema
+from lane_writer.mission.load import Source
 
+from .defaults import defaults
 from .files import StoredFiles
-from .shell import analyse, script_positions
-
-_PACKAGE_SCRIPT = re.compile(
-    r"\b(?:npm|pnpm|yarn|bun)(?: +-\S+)*(?: +run(?:-script)?)? +([\w:.-]+)"
-)
+from .protection import Protection
+from .shell import analyse, script_positions, with_report
 
 
-def compile_plan(mission: schema.Mission, files: StoredFiles, source: str) -> Json:
-    """The plan, as yet without its amendments. `source` is the fingerprint of what it is from."""
-    compiler = _Compiler(mission, files)
+def compile_plan(
+    source: Source, files: StoredFiles, repo: Path, fingerprint: str, concealed: list[str]
+) -> Json:
+    """The plan, as yet without its amendments."""
+    mission = source.mission
+    compiler = _Compiler(source, files, repo)
+    inside = (path for path in files.hidden_originals if repo.resolve() in path.parents)
+    reviewers = _reviewers(mission)
+    agents = {"implementer": mission.agents.implementer, **reviewers, "guard": mission.agents.guard}
     return {
         "name": mission.name,
-        "source": source,
+        "source": fingerprint,
         "mission": mission.mission,
         "non_goals": mission.non_goals,
         "context": mission.context,
         "setup": mission.setup or "",
         "env": mission.env,
-        "test_command": mission.commands.test or "",
+        "test_commands": compiler.test_commands,
         "regression": compiler.checks(mission.regression),
         "accept": compiler.checks(mission.accept),
         "protect": mission.protect,
-        "agents": {role: compiler.route(agent) for role, agent in mission.agents if agent},
-        "limits": mission.limits.model_dump(exclude={"jobs"}),
+        "agents": {role: compiler.route(agent) for role, agent in agents.items() if agent},
+        "review": _review(mission.review or schema.Review(), [*reviewers]) if reviewers else None,
+        "limits": mission.limits.model_dump(exclude={"jobs", *schema.Size.model_fields}),
         "tasks": [compiler.task(task) for task in mission.tasks],
         "commands": {text: _brief(facts._asdict()) for text, facts in compiler.commands.items()},
-        "guards": compiler.guards(),
+        "concealed": sorted(
+            {*concealed, *(p.relative_to(repo.resolve()).as_posix() for p in inside)}
+        ),
+        "forbid": [*defaults("forbidden")["rule"], *map(_forbidden, mission.forbid)],
+        "guards": compiler.protection.guards(mission),
+        "sandbox": {"mode": mission.sandbox, "writable": mission.writable, **defaults("sandbox")},
     }
 
 
@@ -49,67 +58,93 @@ def seal(plan: Json, amendments: list[Json]) -> bytes:
 
 
 class _Compiler:
-    def __init__(self, mission: schema.Mission, files: StoredFiles) -> None:
-        self._mission, self._files = mission, files
+    def __init__(self, source: Source, files: StoredFiles, repo: Path) -> None:
+        mission = self._mission = source.mission
+        self._files = files
+        self._waves = {id: n for n, wave in enumerate(source.graph.waves()) for id in wave}
+        self.protection = Protection(repo, {path for of in files.of.values() for path in of})
+        self.test_commands = {folder: with_report(c) for folder, c in mission.commands.test.items()}
         self.commands: dict[str, Command] = {}
-        self._judging: set[str] = set()
-        if mission.setup:
-            self._facts(mission.setup)
+        for command in filter(None, [mission.setup, *self.test_commands.values()]):
+            self.commands[command] = analyse(command)
 
     def task(self, task: schema.Task) -> Json:
-        given = self._files.given.get(task.id, {})
-        contents = {path: self._files.hashes[stored] for path, stored in given.items()}
+        laid = {key: self._files.of.get((task.id, key), {}) for key in ("given", "hidden")}
+        hashes = self._files.hashes
+        contents = [{path: hashes[stored] for path, stored in of.items()} for of in laid.values()]
         # Only what the user wrote goes in, so that a newer writer reopens no task.
         written = [check.model_dump(exclude_none=True) for check in task.checks]
-        fields = task.model_dump(exclude_defaults=True, exclude={"checks", "given"})
+        sizes = ((unit, most or getattr(self._mission.limits, unit)) for unit, most in task.limits)
         return {
-            **fields,
-            **_brief({"given": given}),
+            **task.model_dump(exclude_defaults=True, exclude={"checks", "limits", *laid}),
+            **_brief({**laid, "limits": _brief(dict(sizes)), "wave": self._waves[task.id]}),
             "checks": self.checks(task.checks),
-            "hash": digest([written, task.rubric, task.scope, contents]),
+            "hash": digest([written, task.rubric, task.scope, *contents]),
         }
 
     def checks(self, checks: list[schema.Check]) -> list[Json]:
-        return [compiled for check in checks for compiled in self._check(check)]
+        return [self._check(each, check.inputs) for check in checks for each in self._split(check)]
 
-    def route(self, agent: schema.Agent) -> Json:
-        if not agent.command:
-            return agent.model_dump(exclude_none=True)
-        from_head = script_positions(agent.command)
-        self._judging.update(posixpath.normpath(agent.command[index]) for index in from_head)
-        return {"use": "command", "command": agent.command, "from_head": from_head}
+    def route(self, agent: schema.Route) -> Json:
+        route = agent.model_dump(exclude_none=True)
+        if agent.command:
+            route |= {"use": "command", "from_head": script_positions(agent.command)}
+            self.protection.add_scripts(agent.command[index] for index in route["from_head"])
+        return route
 
-    def guards(self) -> Json:
-        guards = tomllib.loads(Path(__file__).with_name("guards.toml").read_text(encoding="utf-8"))
-        guards["tests"] += guards["test_modules"]
-        guards["scripts"] = sorted(self._judging)
-        judges = (text for text in self.commands if text != self._mission.setup)
-        for name in sorted({name for text in judges for name in _PACKAGE_SCRIPT.findall(text)}):
-            guards["manifests"]["package.json"] += [
-                ["scripts", p + name] for p in ("", "pre", "post")
-            ]
-        return guards
+    def _split(self, check: schema.Check) -> Iterator[Check]:
+        if check.run:
+            yield Check("run", check.run)
+        elif check.exists:
+            yield Check("exists", check.exists)
+        elif part := check.contains or check.lacks:
+            yield Check("contains" if check.contains else "lacks", part.file, part.text)
+        for test in (Check("test", target) for target in check.test or ()):
+            # A folder above several projects stands for the tests of each.
+            above = [folder for folder in self.test_commands if is_under(test.path, folder)]
+            if above:
+                yield test._replace(folder=max(above, key=len))
+            for folder in self.test_commands:
+                if is_under(folder, test.path) and folder != test.path:
+                    yield Check("test", folder, folder=folder)
 
-    def _check(self, check: schema.Check) -> Iterator[Json]:
-        command = check.run or (check.test and self._mission.commands.test)
-        scripts = self._facts(command).scripts if command else ()
-        self._judging.update(scripts)
-        found: list[Json] = [{"kind": "test", "target": target} for target in check.test or ()]
-        if target := check.run or check.exists:
-            found.append({"kind": "run" if check.run else "exists", "target": target})
-        if part := check.contains or check.lacks:
-            kind = "contains" if check.contains else "lacks"
-            found.append({"kind": kind, "target": part.file, "text": part.text})
-        for compiled in found:
-            if check.inputs:  # A check's own files are always among its inputs.
-                own = [] if check.run else [Check(**compiled).path]
-                compiled["inputs"] = [*check.inputs, *map(literal, filter(None, [*scripts, *own]))]
-            yield compiled
+    def _check(self, check: Check, inputs: list[str] | None) -> Json:
+        own_files = [] if check.kind == "run" else [check.path]
+        if check.kind in ("run", "test"):
+            text = check.target if check.kind == "run" else self.test_commands[check.folder]
+            if text not in self.commands:
+                self.commands[text] = analyse(text)
+            own_files += self.protection.add_check(check, text, self.commands[text])
+        if inputs:  # A check's own files are always among its inputs.
+            check = check._replace(inputs=[*inputs, *map(literal, filter(None, own_files))])
+        return _brief(check._asdict())
 
-    def _facts(self, command: str) -> Command:
-        if command not in self.commands:
-            self.commands[command] = analyse(command)
-        return self.commands[command]
+
+def _reviewers(mission: schema.Mission) -> dict[str, schema.Route]:
+    reviewer, panel = mission.agents.reviewer, mission.review and mission.review.panel
+    if not panel:
+        return {"reviewer": reviewer} if reviewer else {}
+    shared = reviewer.model_dump(exclude_none=True) if reviewer else {}
+    return {
+        name: member
+        if member.use or member.command
+        else schema.Member(**shared | member.model_dump(exclude_none=True))
+        for name, member in panel.items()
+    }
+
+
+def _review(review: schema.Review, members: list[str]) -> Json:
+    quorum = review.quorum or len(members) // 2 + 1
+    return {
+        **review.model_dump(include={"advisory", "scores"}),
+        "members": members,
+        "quorum": quorum,
+    }
+
+
+def _forbidden(rule: schema.Forbidden) -> Json:
+    regex = rule.regex or re.escape(rule.text or "")
+    return _brief({"name": rule.text or rule.regex, "regex": regex, "files": rule.files})
 
 
 def _brief(fields: Json) -> Json:

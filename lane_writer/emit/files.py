@@ -1,6 +1,7 @@
-"""Where a mission's given files are stored in its lane."""
+"""Where a mission's given and hidden files are stored in its lane."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 from lane_writer.engine.store.sources import FILES, content_hash, stored_hashes
@@ -18,24 +19,27 @@ class StoredFiles:
         """Decide the layout. Folders that are already in the lane's .files stay where they are."""
         self.copies: dict[str, Path] = {}  # Path in the lane: the file to copy there.
         self.edits: dict[Location, str] = {}  # The keys of mission.yaml to point at the copies.
-        self.given: dict[str, dict[str, str]] = {}  # By task, path in the repo: path in the lane.
+        # By task and key, path in the repo: path in the lane.
+        self.of: dict[tuple[str, str], dict[str, str]] = {}
+        self.hidden_originals: set[Path] = set()
         homes: dict[Path, str] = {}
         lane = lane.resolve()
-        for index, task in enumerate(source.mission.tasks):
-            if not task.given:
+        for (index, task), key in product(enumerate(source.mission.tasks), ("given", "hidden")):
+            if not (written := getattr(task, key)):
                 continue
-            folder = source.folders.resolve(task.given)
+            folder = source.folders.resolve(written)
             files = source.folders.files[folder]
             if folder.is_relative_to(lane / FILES):
                 home = folder.relative_to(lane).as_posix()
                 stored = {name.removesuffix(SHIELD): f"{home}/{name}" for name in files}
             else:
-                home = homes.setdefault(folder, _unused(lane, f"{FILES}/{task.id}/given"))
+                home = homes.setdefault(folder, _unused(lane, f"{FILES}/{task.id}/{key}"))
                 stored = {name: f"{home}/{_shielded(name)}" for name in files}
                 self.copies |= {stored[name]: path for name, path in files.items()}
-            if task.given.rstrip("/") != home:
-                self.edits["tasks", index, "given"] = home
-            self.given[task.id] = dict(sorted(stored.items()))
+                self.hidden_originals.update([folder] * (key == "hidden"))
+            if written.rstrip("/") != home:
+                self.edits["tasks", index, key] = home
+            self.of[task.id, key] = dict(sorted(stored.items()))
         copied = {name: content_hash(path) for name, path in self.copies.items()}
         self.hashes = stored_hashes(lane) | copied
 

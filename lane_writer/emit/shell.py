@@ -5,7 +5,10 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from lane_writer.engine.store.formats import Json
 from lane_writer.engine.store.plan import Command
+
+from .defaults import defaults
 
 _INTERPRETER = re.compile(
     r"(ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|bats"
@@ -14,7 +17,13 @@ _INLINE = {"-c", "-m", "-e", "-p", "--eval", "--test"}  # No script follows thes
 _TAKES_VALUE = {"-W", "-X", "-o", "-r", "--require", "--import", "--loader"}
 _PREFIXES = {"!", "{", "if", "then", "else", "elif", "do", "while", "until", "exec", "time"}
 _WRAPPERS = {"env", "timeout", "nice", "nohup", "xvfb-run", "npx"}
-_RUNNERS = {"uv", "poetry", "pdm", "pipenv", "hatch"}  # Each wraps a command as `NAME run`.
+_PROJECT_TOOLS = {"uv", "poetry", "pdm", "pipenv", "hatch"}  # Each wraps a command as `NAME run`.
+_RUNNERS = defaults("runners")["runner"]
+# What may stand before a runner's name: variables, a project tool, then a folder or Python.
+_LAUNCHER = re.compile(
+    r"\s*(\w+=\S* +)*((uv|poetry|pdm|pipenv|hatch) run( +-\S+)* +|npx +|pnpm (exec )?|yarn )?"
+    r"(\S*/|\S*python[\d.]*( +-[A-Za-z]+)* +)?"
+)
 _BUILTIN = re.compile(
     r"\.|:|alias|break|case|cd|command|continue|echo|eval|exit|export|false|for|getopts|hash|kill"
     r"|local|printf|pwd|read|readonly|return|set|shift|source|test|times|trap|true|type|ulimit"
@@ -25,7 +34,7 @@ _PLAIN = re.compile(r"[\w@%+=:,./ -]+")
 
 
 def analyse(command: str) -> Command:
-    program = entry = ""
+    program = entry = module = ""
     scripts: list[str] = []
     folder = ""
     for position, words in enumerate(_simple_commands(command)):
@@ -37,6 +46,8 @@ def analyse(command: str) -> Command:
             continue
         if opens and _PLAIN.fullmatch(words[0]) and not _BUILTIN.fullmatch(words[0]):
             program = "" if _is_repo_path(words[0]) else words[0]
+            starts_module = "python" in program and words[1:2] == ["-m"] and words[2:]
+            module = words[2] if starts_module else ""
         if words[0] == "cd" and words[1:]:
             folder = posixpath.join(folder, words[1])
         words = _unwrapped(words)
@@ -47,8 +58,34 @@ def analyse(command: str) -> Command:
         for index in script_positions(words):
             scripts.append(posixpath.join(folder, words[index]))
             entry = posixpath.normpath(scripts[-1]) if opens else entry
+    signs_off = _runner(command).get("signs_off", "")
     inside = (posixpath.normpath(script) for script in scripts)
-    return Command(program, sorted({s for s in inside if not s.startswith(("/", "../"))}), entry)
+    return Command(
+        program,
+        sorted({s for s in inside if not s.startswith(("/", "../"))}),
+        entry,
+        module,
+        signs_off,
+    )
+
+
+def with_report(command: str) -> str:
+    """A test command, made to write the report that the census needs if it plainly can."""
+    runner = _runner(command)
+    if "report" not in runner or re.search("junit|reporter", command):
+        return command
+    return re.sub(runner["call"], lambda call: f"{call[0]} {runner['report']}", command, count=1)
+
+
+def _runner(command: str) -> Json:
+    """The known test runner that a command is one plain call of."""
+    if re.search(r"[;&|<>\n`]|\$\(", command.strip()):
+        return {}
+    for runner in _RUNNERS:
+        call = re.search(runner["call"], command)
+        if call and _LAUNCHER.fullmatch(command[: call.start()]):
+            return dict(runner)
+    return {}
 
 
 def script_positions(argv: Sequence[str]) -> list[int]:
@@ -71,8 +108,10 @@ def _is_repo_path(word: str) -> bool:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    while words and (words[0] in _WRAPPERS or (words[0] in _RUNNERS and words[1:2] == ["run"])):
-        words = words[2:] if words[0] in _RUNNERS else words[1:]
+    while words and (
+        words[0] in _WRAPPERS or (words[0] in _PROJECT_TOOLS and words[1:2] == ["run"])
+    ):
+        words = words[2:] if words[0] in _PROJECT_TOOLS else words[1:]
         while words and re.match(r"-|\d|\w+=", words[0]):
             words = words[1:]
     return words

@@ -7,10 +7,10 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lane_writer.engine.errors import LaneError, Problems
 from lane_writer.engine.store.amendments import unexplained
-from lane_writer.engine.store.formats import Json
 from lane_writer.engine.store.lane import LANES, Lane
 from lane_writer.engine.store.plan import Plan
 from lane_writer.engine.store.sources import MISSION, fingerprint
@@ -54,7 +54,7 @@ def new_lane(mission_file: Path, repo: Path, name: str | None = None) -> Written
     folder = repo / LANES / source.mission.name
     files = StoredFiles(source, folder)
     mission = document.edited(files.edits).encode()
-    plan = seal(compile_plan(source.mission, files, fingerprint(mission, files.hashes)), [])
+    plan = seal(compile_plan(source, files, repo, fingerprint(mission, files.hashes), []), [])
     texts = render_template(folder.name) | {
         "state/README.md": _STATE_README.format(name=folder.name)
     }
@@ -69,6 +69,7 @@ def new_lane(mission_file: Path, repo: Path, name: str | None = None) -> Written
         shutil.rmtree(draft, ignore_errors=True)
         with contextlib.suppress(OSError):
             folder.parent.rmdir()  # Only if it is empty.
+    _note_originals(folder, files)
     return Written(folder, source)
 
 
@@ -79,10 +80,12 @@ def sync_lane(lane: Lane, reason: str | None) -> Written:
     mission = document.path.read_bytes()
     if files.edits:
         mission = document.edited(files.edits).encode()
-    compiled = compile_plan(source.mission, files, fingerprint(mission, files.hashes))
+    sources, concealed = fingerprint(mission, files.hashes), _carried(lane, "concealed")
+    compiled = compile_plan(source, files, lane.git.root, sources, concealed)
 
     begun = lane.plan_at(lane.tip) if lane.tip else None
-    amendments = _amendments(lane, begun)
+    amendments = list(begun.amendments) if begun else []
+    amendments += [entry for entry in _carried(lane, "amendments") if entry not in amendments]
     plan = Plan(data := seal(compiled, amendments), "lane.json")
     changes = unexplained(begun, plan) if begun else []
     if reason is not None and not reason.strip():
@@ -97,6 +100,7 @@ def sync_lane(lane: Lane, reason: str | None) -> Written:
     contents = {MISSION: mission, **_compiled(data, source)}
     contents = {name: data for name, data in contents.items() if _read(lane.folder / name) != data}
     _write(lane.folder, files, contents)
+    _note_originals(lane.folder, files)
     reopened = [
         id
         for id, receipt in lane.receipts.items()
@@ -110,13 +114,20 @@ def _compiled(plan: bytes, source: Source) -> dict[str, bytes]:
     return {"PLAN.md": document.encode(), "lane.json": plan}
 
 
-def _amendments(lane: Lane, begun: Plan | None) -> list[Json]:
-    """Every recorded reason so far. lane.json may be damaged: sync is how it is mended."""
-    amendments = list(begun.amendments) if begun else []
+def _carried(lane: Lane, key: str) -> list[Any]:
+    """What only lane.json remembers. It may be damaged, since sync is how it is mended."""
     with contextlib.suppress(ValueError, KeyError, TypeError):
-        recorded = json.loads(_read(lane.folder / "lane.json"))["amendments"]
-        amendments += [amendment for amendment in recorded if amendment not in amendments]
-    return amendments
+        return list(json.loads(_read(lane.folder / "lane.json"))[key])
+    return []
+
+
+def _note_originals(folder: Path, files: StoredFiles) -> None:
+    """Tell this clone's sandbox where else the hidden files are. The lane holds no machine path."""
+    if files.hidden_originals:
+        lane = Lane(folder)
+        lane.private.mkdir(parents=True, exist_ok=True)
+        with (lane.private / "originals").open("ab") as record:
+            record.writelines(os.fsencode(path) + b"\0" for path in files.hidden_originals)
 
 
 def _existing(document: Document, repo: Path) -> list[Flaw]:

@@ -1,98 +1,117 @@
 """One call of the implementer, and keeping whatever it leaves."""
 
-import re
+import os
 import time
-from pathlib import Path
 from typing import NamedTuple
 
-from . import agents
-from .agents.base import Answer, Trouble, json_object
-from .errors import Exit, LaneError, Stopped
+from .agents.base import Answer, json_object
+from .agents.call import Request, call, provide_programs, troubled
+from .agents.prompts import NOTES_LIMIT, implementer_prompt
+from .errors import Stopped
 from .gate.case import Case
 from .places.bench import Bench
-from .prompts import NOTES_LIMIT, implementer_prompt
 from .store.git import GitError
+from .store.lane import LANES
 from .store.plan import Task
 from .text import one_line
 
-_ON_TROUBLE: dict[Trouble, tuple[str, Exit]] = {
-    "usage limit": ("run again when the limit has reset", Exit.AGAIN),
-    "service down": ("run again when the service is back", Exit.AGAIN),
-    "login": ("log in to the agent's CLI, and run again", Exit.PERSON),
-    "could not start": ("make the agent's command work in a terminal, and run again", Exit.PERSON),
-}
-
 
 class Attempt(NamedTuple):
-    tree: str | None  # None when the workspace could not be read; `notes` then says why.
-    notes: str
-    blocked: str | None
-    ref: str
-    logs: Path
+    tree: str | None  # None when the workspace could not be read.
+    notes: str = ""
+    blocked: str | None = None
+    failure: str = ""  # What went wrong with the agent, or with its workspace.
 
 
 def attempt(bench: Bench, case: Case, evidence: str) -> Attempt:
     """Let the implementer work in its workspace. Trouble that is not its fault is raised."""
-    lane, task = bench.lane, case.task
+    lane, task, route = bench.lane, case.task, case.plan.agents["implementer"]
     bench.processes.raise_if_stopping()
+    bench.put_away_hidden_files()
+    provide_programs(bench, case, [route])
     prompt = implementer_prompt(lane, case, evidence)
     lane.state.record("attempt", task, head=lane.head)
     number = lane.state.of(task).attempts
-    logs = bench.logs(task.id, str(number))
     bench.say(f"{task.id}: attempt {number}" + (", a repair" if evidence else ""))
+    env = {"LANE_ROLE": "implementer", "LANE_ATTEMPT": str(number)}
+    request = Request(route, prompt, env, bench.logs(task.id, str(number), "implementer"))
     started = time.monotonic()
     try:
-        env = {"LANE_TASK": task.id, "LANE_ATTEMPT": str(number)}
-        answer = agents.call(bench, case, "implementer", prompt, env, logs)
+        answer = call(bench, case, request)
     except Stopped:
-        _keep(bench, task, lane.head, Answer(), time.monotonic() - started)
+        _keep(bench, task, lane.head, None)
         raise
-    tree, unreadable = _keep(bench, task, lane.head, answer, time.monotonic() - started)
+    made = _keep(bench, task, lane.head, answer)
+    if answer.cost_usd is not None:
+        spent = {"cost_usd": answer.cost_usd, "tokens": answer.tokens}
+        seconds = round(time.monotonic() - started, 3)
+        lane.state.record("spent", task, role="implementer", seconds=seconds, **spent)
+    bench.tripwire.check()
     if answer.trouble:
-        said = one_line(answer.text) and f": {one_line(answer.text)}"
-        cause = f"the implementer stopped on task {task.id} ({answer.trouble}){said}"
-        raise LaneError(cause, *_ON_TROUBLE[answer.trouble])
-    notes = unreadable or answer.text.strip()[-NOTES_LIMIT:]
-    return Attempt(tree, notes, _blocked(answer.text), lane.state.of(task).ref, logs)
+        lane.state.record("refunded", task)
+        raise troubled(f"the implementer of task {task.id}", answer)
+    if answer.failure:
+        bench.say(f"{task.id}: the implementer {answer.failure}")
+    return made
+
+
+def awaiting_verdict(bench: Bench, case: Case) -> Attempt | None:
+    """A finished attempt that was never decided, carried over to today's head. It is paid for."""
+    lane, state = bench.lane, bench.lane.state.of(case.task)
+    commit = state.unjudged and lane.git.resolve(state.ref)
+    if not commit or not lane.head:
+        return None
+    merged = os.fsdecode(
+        lane.git.run("merge-tree", "--write-tree", "-z", lane.head, commit, ok=(0, 1))
+    )
+    tree, *conflicts = filter(None, merged.split("\0"))
+    made_on = bench.objects.commit(commit).parents[0]
+    lanes = (bench.objects.find(lane.tree_of(c), LANES) for c in (commit, made_on))
+    if conflicts or len(set(lanes)) > 1 or lane.git.merge_base(made_on, lane.head) != made_on:
+        return None
+    message = bench.objects.data(commit).decode(errors="replace").split("\n\n", 2)
+    return Attempt(bench.objects.edit(tree, {LANES: None}), "".join(message[2:]).strip())
 
 
 def keep_interrupted(bench: Bench) -> None:
     """Keep what the implementer had written when the last run was killed."""
-    calls = [e for e in bench.lane.journal.events if e["event"] in ("attempt", "answer")]
-    if calls and (last := calls[-1])["event"] == "attempt" and bench.lane.git.read(last["head"]):
-        task = Task(last["task"], "", last["hash"], ())
-        _keep(bench, task, last["head"], Answer(), None)
-        if ref := bench.lane.state.of(task).ref:
-            bench.say(f"{task.id}: the interrupted attempt is kept as {ref}")
+    lane = bench.lane
+    began, ended = lane.journal.last("attempt"), lane.journal.last("answer")
+    if began and not (ended and ended["n"] > began["n"]) and lane.git.read(began["head"]):
+        task = Task(began["task"], "", began["hash"], ())
+        bench.implement.resume(lane.code_of(began["head"]))
+        if _keep(bench, task, began["head"], None).tree:
+            bench.say(f"{task.id}: the interrupted attempt is kept as {lane.state.of(task).ref}")
 
 
-def _keep(
-    bench: Bench, task: Task, head: str | None, answer: Answer, seconds: float | None
-) -> tuple[str | None, str]:
-    """Snapshot the workspace under a ref. Returns its tree, or why there is none."""
+def _keep(bench: Bench, task: Task, head: str | None, answer: Answer | None) -> Attempt:
+    """Snapshot the workspace under a ref. There is no answer if the call was interrupted."""
     assert head
     lane, objects = bench.lane, bench.objects
-    tree, unreadable, ref = None, "", ""
+    text = answer.text if answer else ""
     try:
         tree = bench.implement.snapshot()
     except GitError as error:
-        unreadable = error.said
-    if tree:
-        # On top of the head's lanes, so that `git show` gives just the attempt's change.
-        changes = objects.diff(lane.code_of(head), tree)
-        whole = objects.edit(lane.tree_of(head), {change.path: change.new for change in changes})
-        number = lane.state.of(task).attempts
-        commit = objects.write_commit(whole, [head], f"Attempt {number} at task {task.id}")
-        ref = f"refs/lane/{lane.name}/{task.id}/{number}-{commit[:7]}"
-        lane.git.set_ref(ref, commit)
-    cost = {"cost_usd": answer.cost_usd, "tokens": answer.tokens}
-    timing = {"seconds": seconds and round(seconds, 3)}
-    lane.state.record("answer", task, ref=ref, free=bool(answer.trouble), **cost, **timing)
-    return tree, unreadable
+        lane.state.record("answer", task, ref="", finished=False)
+        return Attempt(None, failure=f"left a workspace that git cannot read: {error.said}")
+    made = Attempt(
+        tree, text.strip()[-NOTES_LIMIT:], _blocked(text), answer.failure if answer else ""
+    )
+    # On top of the head's lanes, so that `git show` gives just the attempt's change.
+    changes = objects.diff(lane.code_of(head), tree)
+    whole = objects.edit(lane.tree_of(head), {change.path: change.new for change in changes})
+    number = lane.state.of(task).attempts
+    message = f"Attempt {number} at task {task.id}\n\n{made.notes}".replace("\0", "").strip()
+    commit = objects.write_commit(whole, [head], message)
+    ref = f"{lane.attempt_refs}/{task.id}+{number}-{commit[:7]}"
+    bench.tripwire.keep(ref, commit)
+    finished = bool(answer and not answer.trouble and not made.blocked)
+    lane.state.record("answer", task, ref=ref, finished=finished)
+    return made
 
 
 def _blocked(text: str) -> str | None:
     # A model may put its last line in a code fence.
-    last = re.sub(r"[`\s]+$", "", text[-8000:]).rpartition("\n")[2].strip("` \t")
+    last = text.rstrip("` \t\r\n").rpartition("\n")[2].strip("` \t")
     reason = json_object(last).get("blocked")
     return one_line(str(reason), 700) if reason else None

@@ -1,21 +1,26 @@
 """Re-deriving what the lane branch claims, from git and the checks alone."""
 
+from collections.abc import Iterable
+
 from .errors import Exit, LaneError
 from .gate.case import Case, case_for
 from .gate.checks import Trial
-from .gate.guards import Guards
-from .gate.judge import Verdict, judge
+from .gate.hidden import hidden_files
+from .gate.judge import judge
 from .gate.proof import proof_case
 from .gate.red_first import red_first
-from .gate.standing import Standing, live_checks, standing_of, survey
-from .merge import merge_base_branch
-from .opening import broken_by_base
+from .gate.results import Result
+from .gate.standing import Standing, regression_set, standing_after, survey
+from .merge import beyond_base, former_base
+from .opening import Opening
 from .places.bench import Bench
+from .store.amendments import unexplained
+from .store.baseline import Red
+from .store.formats import Json
 from .store.lane import LANES, done_under
 from .store.objects import Commit
-from .store.plan import MERGE, PROOF, Plan
+from .store.plan import MERGE, PROOF, Plan, receipt_name
 from .text import count, some
-from .tick import receipt_name
 
 
 class Unsound(Exception):
@@ -24,11 +29,16 @@ class Unsound(Exception):
 
 def audit_unrecorded(bench: Bench, base: str) -> None:
     """Audit the lane commits that this clone did not make, so a restart launders nothing."""
-    lane = bench.lane
-    commits = _lane_commits(bench, base, stop_at=lane.journal.own_commits())
+    lane, own = bench.lane, bench.lane.journal.own_commits()
+    if not lane.tip or lane.tip in own:
+        return
+    line = beyond_base(lane, lane.tip, base)
+    # The next merge takes out whatever came with commits that the base no longer has.
+    line = line[: len(line) - len(former_base(lane, line))]
+    commits = line[: next((n for n, commit in enumerate(line) if commit.oid in own), None)][::-1]
     if commits:
         bench.say(f"auditing {count(len(commits), 'commit')} that this clone did not make")
-    auditor = Auditor(bench, base)
+    auditor = Auditor(bench, base, line)
     for commit in commits:
         try:
             auditor.check(commit)
@@ -44,16 +54,20 @@ def audit_unrecorded(bench: Bench, base: str) -> None:
 def audit(bench: Bench) -> Exit:
     """Check every claim of the lane, whoever made it. Writes nothing."""
     lane = bench.lane
-    base = lane.git.branch_tip(lane.state.base) if lane.state.base else None
     if not lane.head or not (lane.tip or lane.receipts):
         bench.say("no work has begun, so there is nothing to audit")
         return Exit.OK
-    if base is None and lane.tip:
-        base = lane.git.resolve("HEAD")
-    commits = _lane_commits(bench, base, stop_at=lane.journal.commits("started"))
-    auditor = Auditor(bench, base or lane.head)
-    failures = []
-    for commit in [*_shipped(bench, commits), *commits]:
+    base = (lane.base and lane.git.branch_tip(lane.base)) or lane.git.resolve("HEAD") or lane.head
+    line = beyond_base(lane, lane.head, base)
+    failures = [stale.cause] if (stale := lane.staleness()) else []
+    if former := former_base(lane, line):
+        line = line[: -len(former)]
+        taken = former[0].oid in lane.journal.commits("started")
+        if not taken and not any(commit.parents[1:] for commit in line):
+            why = "is not on the base branch; if that was rewritten, `run` merges it again"
+            failures.append(f"commit {former[0].oid[:10]} {why}")
+    auditor = Auditor(bench, base, line)
+    for commit in [*_shipped(bench, line), *reversed(line)]:
         try:
             auditor.check(commit)
         except Unsound as error:
@@ -64,17 +78,6 @@ def audit(bench: Bench) -> Exit:
     if not failures:
         bench.say(f"every claim holds: {count(len(lane.receipts), 'receipt')} on {lane.branch}")
     return Exit.UNSOUND if failures else Exit.OK
-
-
-def _lane_commits(bench: Bench, base: str | None, stop_at: set[str]) -> list[Commit]:
-    """The lane branch's own commits, oldest first, back to the base or to one in `stop_at`."""
-    lane, commits = bench.lane, []
-    if lane.tip and base and lane.tip not in stop_at:
-        for oid in lane.git.text("rev-list", "--first-parent", lane.tip, f"^{base}", "--").split():
-            if oid in stop_at:
-                break
-            commits.append(bench.objects.commit(oid))
-    return commits[::-1]
 
 
 def _shipped(bench: Bench, unshipped: list[Commit]) -> list[Commit]:
@@ -91,26 +94,33 @@ def _shipped(bench: Bench, unshipped: list[Commit]) -> list[Commit]:
         for commit in commits
         if commit.parents
         and commit.parents[0] in parents
-        # A squash of several landings is none of them.
+        and f"\nLane: {lane.name}\n" in commit.message  # A squash is no landing.
         and len(lane.receipt_files(commit.oid)) == len(lane.receipt_files(commit.parents[0])) + 1
     ]
 
 
 class Auditor:
-    def __init__(self, bench: Bench, base: str) -> None:
-        self._bench, self._lane, self._base = bench, bench.lane, base
+    def __init__(self, bench: Bench, base: str, line: list[Commit]) -> None:
+        self._bench, self._lane = bench, bench.lane
         self._standings: dict[tuple[str, str], Standing] = {}
-        self._guards: dict[str, Guards] = {}
         self._judged: set[str] = set()
+        # The newest merge must be of the base. It takes out what an older one brought in.
+        newest = next((commit for commit in line if commit.parents[1:]), None)
+        taken = self._lane.journal.commits("started")
+        of_base = newest and newest.parents[1] in {
+            *taken,
+            bench.lane.git.merge_base(newest.parents[1], base),
+        }
+        self._foreign_merge = None if of_base else newest
 
     def check(self, commit: Commit) -> None:
-        lane, objects = self._lane, self._bench.objects
+        lane = self._lane
         if not 1 <= len(commit.parents) <= 2:
             raise Unsound("has no parent here, or more than two")
-        parent, source = commit.parents[0], commit.parents[-1]
-        if source != parent and lane.git.merge_base(source, self._base) != source:
+        if commit == self._foreign_merge:
             raise Unsound("merges something other than the base branch")
-        for path, _, _ in objects.diff(lane.tree_of(source), commit.tree):
+        parent, source = commit.parents[0], commit.parents[-1]
+        for path, _, _ in lane.objects.diff(lane.tree_of(source), commit.tree):
             if path.startswith(f"{LANES}/") and not path.startswith(f"{lane.state_path}/"):
                 raise Unsound(f"changes {path}, which may only come from the base branch")
         was, now = lane.receipt_files(parent), lane.receipt_files(commit.oid)
@@ -122,99 +132,125 @@ class Auditor:
             if code != lane.code_of(parent):
                 raise Unsound("changes the code, and has no receipt")
             return
-
-        receipt = None
         try:
-            plan = lane.plan_at(source)
+            plan, earlier = lane.plan_at(source), lane.plan_at(parent)
             receipt = lane.read_receipt(changed[0], now[changed[0]]) if changed else None
         except LaneError as error:
             raise Unsound(f"cannot be read: {error.cause}") from None
         if plan is None:
             raise Unsound("has no plan")
-        case = self._case(plan, commit, receipt["task"] if receipt else MERGE)
-        task = case.task
-        if receipt:
-            claimed = (changed[0], receipt["hash"], receipt["tree"])
-            if claimed != (f"{receipt_name(task.id, parent)}.json", task.hash, code):
-                raise Unsound(f"has a receipt for {task.id} that does not match its task or tree")
-        if objects.edit(code, lane.given(task, source)) != code:
-            raise Unsound(f"lands {task.id} without its given files")
-        logs = self._bench.logs("_audit", commit.oid[:10])
-        if task.id not in (MERGE, PROOF):
-            before = red_first(self._bench, case, logs)
-            if before.finding == "proves nothing":
-                self._refuse_to_guess(Verdict([], before.results))
-                raise Unsound(f"claims {task.id}, but {before.why}")
-        verdict = judge(self._bench, case, code, logs)
-        if verdict.findings:
-            self._refuse_to_guess(verdict)
-            raise Unsound(f"claims {task.id}, but {verdict.reason}")
-        self._standings = {(plan.digest, code): verdict.standing}
-        self._judged.add(task.id)
+        if earlier and earlier is not plan and (weakened := unexplained(earlier, plan)):
+            raise Unsound(f"weakens the plan with no recorded reason: {some(weakened)}")
+        if receipt and (receipt["task"] == MERGE) != (source != parent):
+            raise Unsound("is not the kind of commit that its receipt says")
+        if source == parent and receipt:
+            case: Case | None = self._task_case(plan, parent, receipt["task"])
+        else:
+            case = self._merge_case(plan, parent, source, code)
+        if case:
+            if receipt:
+                self._check_receipt(case, changed[0], receipt, parent, code)
+            self._judge(case, commit, code)
 
     def check_head(self) -> list[str]:
         """The claims that no single commit accounts for: the proof, and squashed receipts."""
         bench, lane = self._bench, self._lane
         assert lane.head
-        plan = lane.plan_at(lane.head)
+        try:
+            plan = lane.plan_at(lane.head)
+        except LaneError as error:
+            return [error.cause]
         if plan is None:
             return [f"{lane.branch} has no plan"]
         done, baseline = done_under(plan, lane.receipts), lane.baseline_at(lane.head)
         failures = []
+        if plan is not lane.plan and (weakened := unexplained(plan, lane.plan)):
+            failures.append(f"the plan was weakened with no recorded reason: {some(weakened)}")
         if done - self._judged:
-            earlier = {c.name for id in done - self._judged for c in plan.tasks[id].checks}
-            live = live_checks(bench.objects, plan, done, lane.code)
-            trial = Trial(bench, plan, lane.code, bench.logs("_audit", "head"))
-            red = standing_of(survey(trial, [c for c in live if c.name in earlier])).red
-            red -= {entry for entry in baseline if entry.test}
-            failures += [f"a done task's check fails: {entry}" for entry in sorted(red)]
+            unseen = {check.name for id in done - self._judged for check in plan.tasks[id].checks}
+            red = self._measure(plan, lane.head, unseen).red - Red(tests=baseline.tests)
+            failures += [f"a done task's check fails: {name}" for name in red.names()]
         proof = lane.state.proof
         if proof and (proof.get("plan"), proof.get("tree")) == (plan.digest, lane.code):
-            case = proof_case(lane, self._guards_of(plan), lane.head, Standing(baseline))
+            if len(done) < len(plan.tasks):
+                return [*failures, "the proof is recorded, and not every task is done"]
+            case = proof_case(lane, plan, lane.head, Standing(baseline))
             verdict = judge(bench, case, lane.code, bench.logs("_audit", "proof"))
             failures += [f"the proof does not hold: {verdict.reason}"] * bool(verdict.findings)
         return failures
 
-    def _case(self, plan: Plan, commit: Commit, id: str) -> Case:
-        lane, guards = self._lane, self._guards_of(plan)
-        parent, source = commit.parents[0], commit.parents[-1]
-        done = done_under(plan, lane.receipts_at(parent))
-        if (id == MERGE) != (source != parent):
-            raise Unsound("is not the kind of commit that its receipt says")
-        standing = self._standing(plan, done, lane.code_of(parent))
-        if id == MERGE:
-            merge = merge_base_branch(lane, parent, source)
-            by_base = broken_by_base(self._bench, plan, source, merge.fork)
-            red = standing.red | by_base
-            parent_code = lane.code_of(parent)
-            return Case(
-                plan, guards, merge.task, done, source, parent_code, merge.code, Standing(red)
-            )
+    def _task_case(self, plan: Plan, parent: str, id: str) -> Case:
+        done = done_under(plan, self._lane.receipts_at(parent))
         if id == PROOF and len(done) == len(plan.tasks):
-            return proof_case(lane, guards, parent, standing)
+            return proof_case(self._lane, plan, parent, self._standing(plan, parent))
         if id not in plan.tasks or id in done or not done.issuperset(plan.tasks[id].after):
             raise Unsound(f"has a receipt for {id}, which was not a ready task")
-        return case_for(lane, guards, plan.tasks[id], done, parent, standing)
+        return case_for(
+            self._lane, plan, plan.tasks[id], done, parent, self._standing(plan, parent)
+        )
 
-    def _standing(self, plan: Plan, done: set[str], code: str) -> Standing:
-        """What is red on a parent, found by running it. The stored baseline is only a claim."""
-        if (plan.digest, code) not in self._standings:
-            bench = self._bench
-            checks = live_checks(bench.objects, plan, done, code)
-            trial = Trial(bench, plan, code, bench.logs("_audit", "parent"))
-            bootstrapping = any(
-                t.kind == "bootstrap" and t.id not in done for t in plan.tasks.values()
+    def _merge_case(self, plan: Plan, parent: str, base: str, code: str) -> Case | None:
+        """What is left to judge of a merge. One that needed no work must be git's own."""
+        known = self._standing(self._lane.plan_at(parent) or plan, parent).red
+        opening = Opening(self._bench, plan, parent, base, known)
+        if opening.merge_needs_work:
+            return opening.merge_case()
+        if code != opening.code:
+            raise Unsound("is a merge with changes of its own")
+        if opening.problems:
+            raise Unsound(f"is a merge on which {opening.problems[0].cause}")
+        return None
+
+    def _check_receipt(self, case: Case, name: str, receipt: Json, parent: str, code: str) -> None:
+        task, rules = case.task, case.plan.review
+        claimed = (name, receipt["hash"], receipt["tree"], receipt.get("parent"))
+        if claimed != (f"{receipt_name(task, parent)}.json", task.hash, code, parent):
+            raise Unsound(
+                f"has a receipt for {task.id} that does not match its task, tree or parent"
             )
-            self._standings[plan.digest, code] = standing_of(survey(trial, checks, bootstrapping))
-        return self._standings[plan.digest, code]
+        review = receipt.get("review")
+        cleared = isinstance(review, dict) and review.get("verdict") in ("pass", "waived")
+        if rules and not rules["advisory"] and not cleared:
+            raise Unsound(f"lands {task.id} with no review that passed it")
 
-    def _guards_of(self, plan: Plan) -> Guards:
-        if plan.digest not in self._guards:
-            self._guards[plan.digest] = Guards(self._bench.objects, plan)
-        return self._guards[plan.digest]
+    def _judge(self, case: Case, commit: Commit, code: str) -> None:
+        bench, id = self._bench, case.task.id
+        if bench.objects.edit(code, case.given) != code:
+            raise Unsound(f"lands {id} without its given files")
+        logs = bench.logs("_audit", commit.oid[:10])
+        start = red_first(bench, case, logs)
+        if start.finding == "proves nothing":
+            _refuse_to_guess(start.shown)
+            raise Unsound(f"claims {id}, but {start.why}")
+        verdict = judge(bench, start.case, code, logs)
+        if verdict.findings:
+            _refuse_to_guess([*verdict.own, *verdict.regression])
+            raise Unsound(f"claims {id}, but {verdict.reason}")
+        self._standings = {(case.plan.digest, code): verdict.standing}
+        self._judged.add(id)
 
-    def _refuse_to_guess(self, verdict: Verdict) -> None:
-        for result in [*verdict.own, *verdict.regression]:
-            if result.outcome == "missing":
-                cause = f"the lane cannot be audited here: {result.summary}"
-                raise LaneError(cause, "install it, and run again")
+    def _standing(self, plan: Plan, commit: str) -> Standing:
+        """What is red on a parent, found by running it. The stored baseline is only a claim."""
+        key = (plan.digest, self._lane.code_of(commit))
+        if key not in self._standings:
+            self._standings[key] = self._measure(plan, commit)
+        return self._standings[key]
+
+    def _measure(self, plan: Plan, commit: str, only: set[str] | None = None) -> Standing:
+        bench, lane = self._bench, self._lane
+        done = done_under(plan, lane.receipts_at(commit))
+        hidden = hidden_files(lane, plan, done, commit)
+        trial = Trial(bench, plan, lane.code_of(commit), bench.logs("_audit", "parent"), hidden)
+        live = regression_set(bench.objects, plan, done, trial.tree)
+        checks = [check for check in live if only is None or check.name in only]
+        unready = any(task.may_start_broken and task.id not in done for task in plan.tasks.values())
+        alone = {check.name for check in plan.regression}
+        return standing_after(Red(), checks, survey(trial, checks, alone, unready))
+
+
+def _refuse_to_guess(results: Iterable[Result]) -> None:
+    """A check that cannot finish on this machine says nothing about who made the commit."""
+    for result in results:
+        if result.outcome in ("missing", "timeout"):
+            hint = "install what it needs, or use a faster machine, and run again"
+            raise LaneError(f"the lane cannot be audited here: {result.summary}", hint)

@@ -39,9 +39,11 @@ def _dispatch(lane: Lane, args: argparse.Namespace) -> Exit:
             return status.outlook(lane, table).code
         print((status.as_json if args.json else status.as_text)(lane, table))
         return Exit.OK
-    if args.verb in ("retry", "stop"):
+    if args.verb in ("retry", "waive", "stop"):
         from . import steering
 
+        if args.verb == "waive":
+            return steering.waive(lane, args.task, args.reason)
         return steering.retry(lane, args.tasks) if args.verb == "retry" else steering.stop(lane)
 
     from . import audit, driver

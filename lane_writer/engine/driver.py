@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from . import status
 from .attempts import keep_interrupted
 from .errors import Exit, LaneError
+from .finish import guard_agrees, run_proof
 from .gate.case import Case, case_for
-from .gate.guards import Guards
-from .gate.judge import Verdict, failure, judge
 from .gate.proof import proof_case
+from .gate.standing import Standing
+from .gate.verdict import Verdict, failure
 from .globs import matches
 from .opening import Opening
 from .places.bench import Bench
@@ -32,6 +33,7 @@ def working(lane: Lane) -> Iterator[Bench]:
         try:
             yield bench
         finally:
+            bench.put_away_hidden_files()
             bench.processes.close()
 
 
@@ -40,16 +42,25 @@ def run(bench: Bench, ticks: int | None, base: str | None) -> Exit:
     if not lane.tip:
         base = base or lane.git.current_branch()
         lane.head = (base and lane.git.branch_tip(base)) or lane.head
-    base = base or lane.state.base or lane.git.current_branch()
+    base = base or lane.base or (None if lane.state.base else lane.git.current_branch())
     base_tip = lane.git.branch_tip(base) if base else None
     opening = preflight(bench, base, base_tip)
     assert base and base_tip
     lane.state.record("started", base=base, commit=base_tip)
 
-    driver, trouble = Driver(bench, ticks), None
+    if bench.why_no_sandbox:
+        bench.say(
+            f"no sandbox ({bench.why_no_sandbox}): agents and checks run with your permissions"
+        )
+        bench.tripwire.arm(base)
+
+    driver, trouble = Driver(bench, ticks, opening.standing), None
     try:
         keep_interrupted(bench)
-        driver.work(opening, base, base_tip)
+        try:
+            driver.work(opening, base, base_tip)
+        finally:
+            bench.tripwire.check()
     except LaneError as error:
         trouble = error
     try:
@@ -72,28 +83,26 @@ def run(bench: Bench, ticks: int | None, base: str | None) -> Exit:
 
 
 class Driver:
-    def __init__(self, bench: Bench, ticks: int | None) -> None:
+    def __init__(self, bench: Bench, ticks: int | None, standing: Standing) -> None:
         self._bench, self._lane, self._plan = bench, bench.lane, bench.lane.plan
-        self._guards = Guards(bench.objects, self._plan)
         self._ticks_left = float("inf") if ticks is None else ticks
+        self._standing = standing
         self._done = self._lane.done()
         self.landed: list[str] = []
 
     def work(self, opening: Opening, base: str, base_tip: str) -> None:
-        lane = self._lane
-        self._standing = opening.standing
-        tasks = count(len(self._plan.tasks), "task")
+        lane, plan = self._lane, self._plan
+        tasks = count(len(plan.tasks), "task")
         self._bench.say(f"lane {lane.name}: {len(self._done)} of {tasks} done, on top of {base}")
+        self._announce(opening, base)
         if not self._open(opening, base, base_tip):
             return
         while not status.breaker_tripped(lane) and self._ticks_left and (task := self._next_task()):
             assert lane.head
-            if self._tick(
-                case_for(lane, self._guards, task, self._done, lane.head, self._standing)
-            ):
+            if self._tick(case_for(lane, plan, task, self._done, lane.head, self._standing)):
                 self._done.add(task.id)
-        if len(self._done) == len(self._plan.tasks):
-            self._prove()
+        if len(self._done) == len(plan.tasks):
+            self._finish(base_tip)
 
     def _next_task(self) -> Task | None:
         """The first ready task in the mission's order. Repairs wait behind fresh work."""
@@ -112,50 +121,48 @@ class Driver:
             queued.append((failures, task))
         return min(queued, key=lambda entry: entry[0])[1] if queued else None
 
-    def _tick(self, case: Case) -> bool:
+    def _tick(self, case: Case, evidence: str = "") -> bool:
         self._bench.processes.raise_if_stopping()
         self._ticks_left -= 1
         self._lane.lock.announce(case.task.id)
-        standing = Tick(self._bench, case).run()
+        standing = Tick(self._bench, case, evidence).run()
         if standing:
             self._standing = standing
             self.landed.append(case.task.id)
         return standing is not None
 
-    def _until_landed(self, case: Case) -> bool:
+    def _until_landed(self, case: Case, evidence: str) -> bool:
         """Work a task that all else waits for."""
         while self._ticks_left and not self._lane.state.of(case.task).held:
-            if self._tick(case):
+            if self._tick(case, evidence):
                 return True
         return False
+
+    def _announce(self, opening: Opening, base: str) -> None:
+        lane, say = self._lane, self._bench.say
+        self._bench.report_flaky(opening.flaky)
+        if added := opening.standing.red - lane.baseline_at(lane.head):
+            say(f"already failing, and now in the baseline: {some(added.names(), 20)}")
+        changes = self._bench.objects.diff(lane.code, opening.code)
+        tests = self._plan.guards["test_modules"]
+        if removed := [path for path, _, new in changes if not new and matches(tests, path)]:
+            say(f"the base removed or renamed these tests, so they retire: {some(removed, 20)}")
+        if opening.merge and opening.merge.rewritten:
+            say(f"{base} was rewritten. The lane follows it, but its history keeps the old commits")
 
     def _open(self, opening: Opening, base: str, base_tip: str) -> bool:
         """Create the lane branch, or bring the base into it. False if that is still to be done."""
         lane, merge, red = self._lane, opening.merge, opening.standing.red
         assert lane.head
-        self._announce_baseline(opening)
         if merge and opening.merge_needs_work:
             broken = Verdict([failure("once merged, check", r) for r in opening.broken_by_merge])
             why = f"conflicts in {some(merge.conflicts)}" if merge.conflicts else broken.reason
             self._bench.say(f"merging {base} needs work: {why}")
-            state = lane.state.of(merge.task)
-            state.evidence = state.evidence or broken.evidence
-            plan, code = self._plan, lane.code
-            case = Case(
-                plan,
-                self._guards,
-                merge.task,
-                self._done,
-                base_tip,
-                code,
-                merge.code,
-                self._standing,
-            )
-            return self._until_landed(case)
+            return self._until_landed(opening.merge_case(), broken.evidence)
         if merge:
             message = f"Merge {base} into {lane.branch}"
             commit = lane.commit(merge.code, {}, red, message, merging=base_tip)
-            behind = merge.fork == lane.head == lane.git.merge_base(lane.head, base_tip)
+            behind = lane.head == lane.git.merge_base(lane.head, base_tip)
             same = lane.tree_of(commit) == lane.tree_of(base_tip)
             lane.advance(base_tip if behind and same else commit, "merged")
             self._bench.say(f"merged {base}")
@@ -168,45 +175,25 @@ class Driver:
             lane.state.record("merged", commit=lane.head)
         return True
 
-    def _announce_baseline(self, opening: Opening) -> None:
-        lane, say = self._lane, self._bench.say
-        if added := sorted(
-            {str(red) for red in opening.standing.red - lane.baseline_at(lane.head)}
-        ):
-            say(f"already failing, and now in the baseline: {some(added, 20)}")
-        changes = self._bench.objects.diff(lane.code, opening.code)
-        tests = self._plan.guards["test_modules"]
-        if removed := [path for path, _, new in changes if not new and matches(tests, path)]:
-            say(f"the base removed or renamed these tests, so they retire: {some(removed, 20)}")
-
-    def _prove(self) -> None:
-        lane = self._lane
-        # A proof that arrived from another clone is a claim, until it has been run here.
-        own_proofs = (event["proof"] for event in lane.journal.events if event["event"] == "proved")
-        if status.is_proved(lane) and lane.state.proof in own_proofs:
-            return
-        repair = self._failed_proof()
-        if repair and self._until_landed(repair) and self._failed_proof():
-            reason = "the proof is flaky: it passed for the repair, and then failed"
-            lane.state.record("held", repair.task, reason=reason, streak=False)
-
-    def _failed_proof(self) -> Case | None:
-        """Run the proof. If it fails, return the case of its repair."""
+    def _finish(self, base_tip: str) -> None:
         bench, lane = self._bench, self._lane
-        assert lane.head
-        case = proof_case(lane, self._guards, lane.head, self._standing)
-        bench.say("final proof: every check, in a fresh workspace")
-        verdict = judge(bench, case, lane.code, bench.logs(case.task.id))
-        results = [*verdict.own, *verdict.regression]
-        if not verdict.findings:
-            checks = sum(len(result.checks) for result in results)
-            proof = {"plan": self._plan.digest, "tree": lane.code, "checks": checks}
-            lane.state.record("proved", proof=proof)
+        # A proof that arrived from another clone is a claim, until it has been run here.
+        own = lane.journal.last("proved")
+        if status.is_proved(lane) and own and own["proof"] == lane.state.proof:
+            return
+        case, verdict = self._proof()
+        if verdict.findings and self._until_landed(case, verdict.evidence):
+            case, verdict = self._proof()
+            if verdict.findings:
+                lane.state.hold(
+                    case.task, "the proof is flaky: it passed for the repair, then failed"
+                )
+        if not verdict.findings and guard_agrees(bench, case, base_tip):
+            bench.tripwire.check()
+            lane.state.record("proved", proof=lane.proof_subject())
             lane.save_state(verdict.standing.red)
-            return None
-        lane.state.record("disproved")
-        bench.say(f"final proof failed: {verdict.reason}")
-        if missing := next((result for result in results if result.outcome == "missing"), None):
-            raise LaneError(f"the proof cannot run: {missing.summary}", "install it, and run again")
-        lane.state.of(case.task).evidence = verdict.evidence
-        return case
+
+    def _proof(self) -> tuple[Case, Verdict]:
+        assert self._lane.head
+        case = proof_case(self._lane, self._plan, self._lane.head, self._standing)
+        return case, run_proof(self._bench, case)

@@ -17,6 +17,11 @@ def matches(patterns: Iterable[str], path: str) -> bool:
     return matched
 
 
+def is_under(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it. "" is the repo's root."""
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
 def literal(path: str) -> str:
     """The pattern for exactly this path."""
     return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?")

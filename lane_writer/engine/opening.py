@@ -1,141 +1,165 @@
-"""Where a run starts from: the lane's head with the base merged in, and what is red there."""
+"""Where work goes on from: the lane's head with the base merged in, and what is red there."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal
 
 from .errors import LaneError
-from .gate.checks import Result, Trial
-from .gate.standing import (
-    ANY_CHECK,
-    Standing,
-    affected,
-    is_known,
-    live_checks,
-    reds,
-    standing_of,
-    still_red,
-    survey,
-)
-from .merge import Merge, merge_base_branch
+from .gate.blame import blame
+from .gate.case import Case, case_for
+from .gate.checks import Trial
+from .gate.hidden import hidden_files
+from .gate.junit import is_a_file
+from .gate.results import Result
+from .gate.standing import Standing, affected, regression_set, standing_after, survey
+from .globs import is_under
+from .merge import merge_base_branch
 from .places.bench import Bench
+from .store.baseline import Red
 from .store.lane import done_under
+from .store.objects import Entry
 from .store.plan import Check, Plan, Task
-from .store.state import Red
 from .text import some
 
 
-class Opening(NamedTuple):
-    code: str
-    standing: Standing
-    merge: Merge | None  # None when the lane already has all of the base.
-    merge_needs_work: bool
-    broken_by_merge: list[Result]
-    problems: list[LaneError]
+class Opening:
+    """Runs the regression set on what work would start from. Nothing is changed.
 
+    A run's preflight uses this, and so does the audit of a merge.
+    """
 
-def assess(bench: Bench, plan: Plan, base: str | None) -> Opening:
-    """Run the regression set on what the run would start from. Nothing is changed."""
-    lane = bench.lane
-    done = done_under(plan, lane.receipts)
-    merge = None
-    if lane.tip and base and lane.git.merge_base(lane.tip, base) != base:
-        merge = merge_base_branch(lane, lane.tip, base)
-    code = merge.code if merge else lane.code
-    live = live_checks(bench.objects, plan, done, code)
-    earlier = lane.plan_at(lane.tip) if lane.tip else None
-    new_checks = {c.name for c in plan.regression if not earlier or c not in earlier.regression}
-    due = live
-    if lane.tip:
-        changed = {c.name for c in affected(live, bench.objects.diff(lane.code, code))}
-        due = [check for check in live if check.name in changed or check.name in new_checks]
+    def __init__(
+        self, bench: Bench, plan: Plan, head: str | None, base: str | None, known: Red | None
+    ) -> None:
+        """`known` is what is red on `head`. It is None at a lane's first start."""
+        lane = bench.lane
+        self._bench, self._plan, self._head, self._base = bench, plan, head, base
+        self._done = done_under(plan, lane.receipts_at(head))
+        self._pending = [task for task in plan.tasks.values() if task.id not in self._done]
+        self._bootstrapping = any(task.kind == "bootstrap" for task in self._pending)
+        self._hidden = hidden_files(lane, plan, self._done, base or head)
+        self._known = known or Red()
+        earlier = lane.plan_at(head) if head and known is not None else None
+        self._new = {c.name for c in plan.regression if not earlier or c not in earlier.regression}
 
-    stored = lane.baseline_at(lane.head)
-    pending = [task for task in plan.tasks.values() if task.id not in done]
-    bootstrapping = any(task.kind == "bootstrap" for task in pending)
-    conflicted = bool(merge and merge.conflicts)
-    results = [] if conflicted else _survey(bench, plan, due, code, "start", bootstrapping)
-    standing = standing_of(results)
-    by_name = {check.name: check for check in live}
-    ran = {c.name for result in results if result.outcome == "fail" for c in result.checks}
-    unexpected = {
-        red
-        for red in standing.red
-        if not is_known(red, stored)
-        and not (red.test and red.check in new_checks)
-        and not (bootstrapping and red.check in {check.name for check in plan.regression})
-        and not (
-            red.check in ran and any(_owns(bench, t, by_name[red.check], code) for t in pending)
-        )
-    }
+        behind = head and base and lane.git.merge_base(head, base) != base
+        self.merge = merge_base_branch(lane, head, base) if behind and head and base else None
+        self.code = self.merge.code if self.merge else lane.code_of(head)
+        self.problems: list[LaneError] = []
+        self.broken_by_merge: list[Result] = []
+        self.flaky: list[str] = []
+        self.standing = self._assess(first_start=known is None)
 
-    by_merge: set[Red] = set()
-    by_base: set[Red] = set()
-    if merge and base and (unexpected or conflicted):
-        by_base = broken_by_base(bench, plan, base, merge.fork)
-        unexpected = {red for red in unexpected if not (red.test and is_known(red, by_base))}
-        suspects = [by_name[name] for name in sorted({red.check for red in unexpected})]
-        by_merge = unexpected - by_base - reds(_survey(bench, plan, suspects, lane.code, "head"))
-        unexpected -= by_merge
-    red = (standing.red - by_merge) | still_red(stored, live, [] if conflicted else due)
-    if conflicted:
-        red |= {entry for entry in by_base if entry.test}
-    return Opening(
-        code=code,
-        standing=standing._replace(red=red),
-        merge=merge,
-        merge_needs_work=conflicted or bool(by_merge),
-        broken_by_merge=_holding(results, by_merge),
-        problems=[_problem(plan, result) for result in _holding(results, unexpected)],
-    )
+    @property
+    def merge_needs_work(self) -> bool:
+        return bool(self.merge and (self.merge.conflicts or self.broken_by_merge))
 
+    def merge_case(self) -> Case:
+        assert self.merge and self._head and self._base
+        lane, task = self._bench.lane, self.merge.task
+        case = case_for(lane, self._plan, task, self._done, self._base, self.standing)
+        return case._replace(parent=lane.code_of(self._head), start=self.code)
 
-def broken_by_base(bench: Bench, plan: Plan, base: str, fork: str) -> set[Red]:
-    """What is red on the base alone, and was not when the lane last had all of it."""
-    lane = bench.lane
-    code = lane.code_of(base)
-    checks = live_checks(bench.objects, plan, done_under(plan, lane.receipts_at(base)), code)
-    on_base = reds(_survey(bench, plan, checks, code, "base"))
-    suspects = [check for check in checks if check.name in {red.check for red in on_base}]
-    broken = on_base - reds(_survey(bench, plan, suspects, lane.code_of(fork), "fork"))
-    return {Red(ANY_CHECK, red.test) if red.test else red for red in broken}
+    def _assess(self, first_start: bool) -> Standing:
+        if self.merge and self.merge.conflicts:
+            return Standing(self._known | Red(tests=self._broken_by_base.tests))
+        objects, trial = self._bench.objects, self._trial(self.code, "start", self._hidden)
+        live = due = regression_set(objects, self._plan, self._done, trial.tree)
+        if not first_start:
+            changed = affected(live, objects.diff(self._bench.lane.code_of(self._head), self.code))
+            due = [*changed, *(check for check in live if check.name in self._new)]
+        alone = {*self._new, *Standing(self._known).alone(self._plan)}
+        kept = []
+        for result in survey(trial, due, alone, self._bootstrapping):
+            if result.newly_red(self._known) and result.outcome == "fail":
+                _, result, flaky = blame(result, self._known, trial, None)
+                self.flaky += flaky
+            whose = self._whose(result) if result.newly_red(self._known) else "the baseline's"
+            if whose == "the merge's":
+                self.broken_by_merge.append(result)
+            elif whose == "nobody's":
+                self.problems.append(_problem(self._plan, result))
+            else:
+                kept.append(result)
+        standing = standing_after(self._known, live, kept)
+        if self.broken_by_merge:
+            return Standing(standing.red | Red(tests=self._broken_by_base.tests))
+        return standing
 
+    def _whose(self, result: Result) -> Literal["the baseline's", "the merge's", "nobody's"]:
+        """What to do about a failure that was not known."""
+        new, names = result.newly_red(self._known), {check.name for check in result.checks}
+        if self._bootstrapping and names <= {check.name for check in self._plan.regression}:
+            return "the baseline's"
+        if result.outcome == "fail" and all(map(self._is_owned, result.checks)):
+            return "the baseline's"
+        # If no test could even be loaded, the test command is wrong, and would guard nothing.
+        loads = result.report and (result.report.passed or not all(map(is_a_file, new.tests)))
+        if names <= self._new:
+            return "the baseline's" if new.tests and loads else "nobody's"
+        if not self.merge:
+            return "nobody's"
+        new -= Red(tests=self._broken_by_base.tests)
+        if not new:
+            return "the baseline's"
+        on_head = self._red(self._head, list(result.checks), "head", self._hidden)
+        return "the merge's" if new - on_head - self._broken_by_base else "nobody's"
 
-def _survey(
-    bench: Bench, plan: Plan, checks: list[Check], tree: str, name: str, bootstrapping: bool = False
-) -> list[Result]:
-    return survey(Trial(bench, plan, tree, bench.logs("_preflight", name)), checks, bootstrapping)
+    def _is_owned(self, red: Check) -> bool:
+        return any(self._owns(task, red) for task in self._pending)
 
+    def _owns(self, task: Task, red: Check) -> bool:
+        """Whether making a red check pass, or retiring it, is at least partly this task's job."""
+        retiring = (check for id in task.supersedes for check in self._plan.tasks[id].checks)
+        if any(check.name == red.name for check in (*task.checks, *retiring)):
+            return True
+        if red.kind != "test":
+            return False
+        find = self._bench.objects.find
+        tests = [check.path for check in task.checks if check.kind == "test"]
+        if find(self.code, red.path):
+            tests = [path for path in tests if find(self.code, path)]
+        else:  # The tests are not there yet, and this task brings the first.
+            tests += task.given
+        return any(is_under(path, red.path) for path in tests)
 
-def _owns(bench: Bench, task: Task, red: Check, code: str) -> bool:
-    """Whether making a red check pass is, at least in part, this task's job."""
-    retiring = (check for id in task.supersedes for check in bench.lane.plan.tasks[id].checks)
-    if any(check.name == red.name for check in (*task.checks, *retiring)):
-        return True
-    if red.kind != "test":
-        return False
-    tests = [check.path for check in task.checks if check.kind == "test"]
-    if bench.objects.find(code, red.path):
-        tests = [path for path in tests if bench.objects.find(code, path)]
-    else:  # The tests are not there yet, and this task brings the first.
-        tests += task.given
-    return any(f"{path}/".startswith(f"{red.path}/".lstrip("/")) for path in tests)
+    @cached_property
+    def _broken_by_base(self) -> Red:
+        """What is red on the base alone, and was not when the lane last had all of it."""
+        assert self.merge
+        lane, plan = self._bench.lane, self._plan
+        shipped = done_under(plan, lane.receipts_at(self._base))
+        hidden = hidden_files(lane, plan, shipped, self._base)
+        tree = lane.objects.edit(lane.code_of(self._base), hidden)
+        checks = regression_set(lane.objects, plan, shipped, tree)
+        on_base = self._red(self._base, checks, "base", hidden)
+        return on_base and on_base - self._red(self.merge.fork, checks, "fork", hidden)
 
+    def _red(
+        self, commit: str | None, checks: list[Check], name: str, hidden: Mapping[str, Entry]
+    ) -> Red:
+        trial = self._trial(self._bench.lane.code_of(commit), name, hidden)
+        return standing_after(Red(), checks, survey(trial, checks, (), self._bootstrapping)).red
 
-def _holding(results: list[Result], red: Iterable[Red]) -> list[Result]:
-    names = {entry.check for entry in red}
-    return [result for result in results if any(check.name in names for check in result.checks)]
+    def _trial(self, tree: str, name: str, hidden: Mapping[str, Entry]) -> Trial:
+        return Trial(self._bench, self._plan, tree, self._bench.logs("_preflight", name), hidden)
 
 
 def _problem(plan: Plan, result: Result) -> LaneError:
+    names, check = {check.name for check in result.checks}, result.checks[0]
+    owners = [task.id for task in plan.tasks.values() if any(c.name in names for c in task.checks)]
     hint = "fix it on the base branch, or give a task this same check, so that the task owns it"
     if result.outcome == "missing":
         hint = "install it, or have `setup` do so"
     elif result.outcome == "timeout":
         hint = "raise limits.check_seconds in mission.yaml"
-    elif result.checks[0].kind == "test" and "{junit}" not in plan.test_command and result.output:
-        hint += "; or add {junit} to commands.test, and the failing tests become a baseline"
-    names = {check.name for check in result.checks}
-    if owners := [t.id for t in plan.tasks.values() if any(c.name in names for c in t.checks)]:
+    elif "Read-only file system" in result.output:
+        hint = "it writes outside its workspace; list that folder under `writable` in mission.yaml"
+    elif owners:
         hint = f"it is a check of {some(owners)}: mend what broke it, or amend mission.yaml"
+    elif result.report and result.report.failed and not result.report.passed:
+        hint = "no test passes, so check commands.test, `env` and `setup` in mission.yaml"
+    elif check.kind == "test" and "{junit}" not in plan.command_of(check) and result.output:
+        hint += "; or add {junit} to commands.test, and the failing tests become a baseline"
     lines = "".join(f"\n  | {line}" for line in result.output.strip().splitlines()[-8:])
     return LaneError(f"a regression check is red before any work: {result.summary}{lines}", hint)

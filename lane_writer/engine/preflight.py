@@ -1,15 +1,17 @@
 """Everything that can be known to be wrong before an agent is started."""
 
 import os
-import shutil
+import shlex
 from collections.abc import Iterator
+from functools import cache
 
-from . import agents
+from .agents.call import missing_program
 from .audit import audit_unrecorded
 from .errors import LaneError, Problems, Stopped
-from .gate.guards import Guards
+from .gate.guards import may_create
+from .gate.runner import is_gone
 from .globs import matches
-from .opening import Opening, assess
+from .opening import Opening
 from .places.bench import Bench
 from .store.amendments import unexplained
 from .store.git import MINIMUM_VERSION
@@ -17,28 +19,34 @@ from .store.lane import Lane
 from .store.plan import Task
 from .text import some
 
+_FAILED = "preflight failed, and nothing was changed"
+
 
 def preflight(bench: Bench, base: str | None, base_tip: str | None) -> Opening:
     """Raise with every problem, or say where the run starts from. Nothing is changed."""
     lane = bench.lane
     problems = [*_git(lane), *_committed(lane, base, base_tip), *_plan(lane)]
     usable_base = None if problems else base_tip
-    if usable_base:
-        audit_unrecorded(bench, usable_base)
     done = lane.done()
     pending = [task for task in lane.plan.tasks.values() if task.id not in done]
-    if pending:
-        problems += _agents(bench, base_tip)
+    problems += _agents(bench, base_tip, bool(pending))
+    if lane.plan.sandbox["mode"] == "required" and bench.why_no_sandbox:
+        cause = f"the mission requires a sandbox, and there is none: {bench.why_no_sandbox}"
+        problems.append(LaneError(cause, "provide one, or set `sandbox: auto` in mission.yaml"))
+        raise Problems(_FAILED, problems)  # Nothing may be run to find more.
+    if usable_base:
+        audit_unrecorded(bench, usable_base)
     opening = None
     try:
-        opening = assess(bench, lane.plan, usable_base)
+        known = lane.baseline_at(lane.tip) if lane.tip else None
+        opening = Opening(bench, lane.plan, lane.head, lane.tip and usable_base, known)
         problems += [*opening.problems, *_programs(bench, pending, opening)]
     except Stopped:
         raise
     except LaneError as error:
         problems.append(error)
     if problems or not opening:
-        raise Problems("preflight failed, and nothing was changed", problems)
+        raise Problems(_FAILED, problems)
     return opening
 
 
@@ -71,7 +79,10 @@ def _committed(lane: Lane, base: str | None, base_tip: str | None) -> Iterator[L
         yield LaneError(f"the lane has uncommitted changes: {some(dirty)}", commit)
 
     choose = f"`{lane.command('run --base BRANCH')}`"
-    if base is None:
+    if base is None and lane.state.base:
+        cause = f"the lane names {lane.state.base} as its base, and you do not have that work here"
+        yield LaneError(cause, f"switch to it, or confirm or change it with {choose}")
+    elif base is None:
         yield LaneError(
             "HEAD is detached, so there is no base branch", f"switch to one, or {choose}"
         )
@@ -100,46 +111,58 @@ def _plan(lane: Lane) -> Iterator[LaneError]:
         yield LaneError(cause, f'run `{sync} --reason "why"` in this clone, and commit')
 
 
-def _agents(bench: Bench, base_tip: str | None) -> Iterator[LaneError]:
+def _agents(bench: Bench, base_tip: str | None, work_remains: bool) -> Iterator[LaneError]:
     lane = bench.lane
-    for role in lane.plan.agents:
-        if why := agents.missing_program(bench, lane.plan, role, base_tip or lane.head):
-            hint = f"install or commit it, or change agents.{role} in mission.yaml"
+    for role, route in lane.plan.agents.items():
+        needed = work_remains or (role == "guard" and not lane.state.proof)
+        if needed and (why := missing_program(bench, route, base_tip or lane.head)):
+            hint = "install or commit it, or change the agent in mission.yaml"
             yield LaneError(f"the {role} agent cannot be started: {why}", hint)
 
 
 def _programs(bench: Bench, pending: list[Task], opening: Opening) -> Iterator[LaneError]:
     """Setup must work, and the checks still to come must have what they start with."""
-    plan = bench.lane.plan
-    if not pending or opening.merge_needs_work or any(t.kind == "bootstrap" for t in pending):
+    plan, workspace = bench.lane.plan, bench.verify
+    if not pending or opening.merge_needs_work or any(task.may_start_broken for task in pending):
         return
-    workspace, guards = bench.verify, Guards(bench.objects, plan)
-    if plan.setup:
-        workspace.prepare(opening.code, plan)
-    folders = workspace.environment(plan).get("PATH", os.defpath).split(os.pathsep)
-    path = os.pathsep.join(str(workspace.path / folder) for folder in folders)
-    in_repo = any(not os.path.isabs(folder) for folder in folders)
-    users = {plan.command_of(check): "an accept check" for check in plan.accept}
+    users = {plan.command_of(c): "an accept check" for c in plan.accept}
+    users |= {plan.command_of(c): "a regression check" for c in plan.regression if c.inputs}
     users |= {plan.command_of(c): f"task {task.id}" for task in pending for c in task.checks}
     users.pop("", None)
-    if users and in_repo and not plan.setup:
-        workspace.check_out(opening.code)
-    found: dict[str, bool] = {"": True}
+    if plan.setup or users:
+        workspace.prepare(opening.code, plan)
+
+    @cache
+    def works(probe: str) -> bool:
+        log = bench.logs("_preflight", "program.log")
+        return not workspace.shell(probe, plan, log, plan.limits.check_seconds).code
+
+    def can_be_made(path: str) -> bool:
+        landable = not matches(plan.guards["litter"], path)
+        return landable and any(may_create(bench.objects, plan, task, path) for task in pending)
+
+    missing: dict[str, str] = {}
     for text, user in users.items():
-        program, _, entry = plan.commands[text]
-        if program not in found:
-            found[program] = bool(shutil.which(program, path=path))
-            if not found[program]:
-                cause = f"{user} needs the program {program}, which was not found"
-                yield LaneError(cause, "install it, or have `setup` do so")
-        if not entry or bench.objects.find(opening.code, entry):
-            continue
-        made_by_setup = plan.setup and (workspace.path / entry).exists()
-        landable = not matches(plan.guards["litter"], entry)
-        if not made_by_setup and not (
-            landable and any(guards.may_create(t, entry) for t in pending)
-        ):
+        program, _, entry, module, _ = plan.commands[text]
+        if program and not works(f"command -v {shlex.quote(program)}"):
+            missing.setdefault(program, user)
+        elif module in plan.guards["python_tools"] and not works(f"{program} -c 'import {module}'"):
+            missing.setdefault(f"{program} -m {module}", user)
+        elif entry and not ((workspace.path / entry).exists() or can_be_made(entry)):
             yield LaneError(
                 f"{user} runs {entry}, which is not in the repo",
                 "commit it, give it to a task, or put it in the `scope` of a task that writes it",
             )
+    for program, user in missing.items():
+        cause = f"{user} needs the program {program}, which was not found"
+        yield LaneError(cause, "install it, or have `setup` do so")
+    laid = {path for task in plan.tasks.values() for path in (*task.given, *task.hidden)}
+    for task in pending:
+        for path in (c.path for c in task.checks if is_gone(bench.objects, c, opening.code)):
+            is_file = "." in path.rpartition("/")[2]
+            its_own = path in laid or may_create(bench.objects, plan, task, path)
+            if is_file and not its_own and not can_be_made(path):
+                yield LaneError(
+                    f"task {task.id} checks {path}, which is not there, and which no task may add",
+                    "put it in the task's `scope`, or give it to the task",
+                )

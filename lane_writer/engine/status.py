@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from .errors import Exit
 from .store.lane import Lane
-from .store.plan import MERGE, PROOF, Task
+from .store.plan import GUARD, MERGE, PROOF, Task, guard_task
+from .store.state import TaskState
 from .text import count, one_line, printable, some
-
-_OWN_TITLES = {MERGE: "Merge the base branch", PROOF: "Make the final proof pass"}
 
 
 class Row(NamedTuple):
@@ -46,10 +45,8 @@ def rows(lane: Lane, running: str | None = None) -> list[Row]:
 
 def is_proved(lane: Lane) -> bool:
     """Complete means proven, for this plan and this tree."""
-    proof = lane.state.proof or {}
-    if proof.get("plan") != lane.plan.digest or len(lane.done()) < len(lane.plan.tasks):
-        return False
-    return proof.get("tree") == lane.code
+    all_done = len(lane.done()) == len(lane.plan.tasks)
+    return all_done and lane.state.proof == lane.proof_subject()
 
 
 def breaker_tripped(lane: Lane) -> bool:
@@ -66,22 +63,24 @@ def outlook(lane: Lane, table: list[Row]) -> Outlook:
     statuses = Counter(row.status for row in table)
     held = [row.task.id for row in table if row.status == "held"]
     progress = f"{statuses['done']} of {count(len(lane.plan.tasks), 'task')} done"
-    if is_proved(lane) and not statuses["running"] and MERGE not in held:
+    if lane.tip and lane.journal.last("started") and lane.tip not in lane.journal.own_commits():
+        why = f"not audited: {lane.branch} has commits that this clone did not make"
+        return Outlook(Exit.AGAIN, why, lane.command("run"))
+    if is_proved(lane) and statuses["done"] == len(table):
+        shipped = lane.receipt_files(lane.git.resolve("HEAD")) == lane.receipt_files(lane.tip)
         base = lane.state.base
         step = f"git merge {lane.branch}  # on {base}, after `git log -p {base}..{lane.branch}`"
-        return Outlook(Exit.OK, f"complete: {progress}, and proven", step if lane.tip else "")
+        step = step if lane.tip and not shipped else ""
+        return Outlook(Exit.OK, f"complete: {progress}, and proven", step)
     if statuses["running"]:
         return Outlook(Exit.AGAIN, f"running: {progress}", lane.command("status"))
     tripped = breaker_tripped(lane)
     if held and (tripped or not statuses["ready"] or MERGE in held):
         why = "the breaker tripped" if tripped else "nothing else can run"
         first = MERGE if MERGE in held else held[0]
-        step = (
-            f"{lane.command('retry ' + first)} && {lane.command('run')}  # once its cause is fixed"
-        )
-        return Outlook(
-            Exit.PERSON, f"needs a person: {progress}, {len(held)} held, and {why}", step
-        )
+        step = f"{lane.command('retry ' + first)} && {lane.command('run')}"
+        summary = f"needs a person: {progress}, {len(held)} held, and {why}"
+        return Outlook(Exit.PERSON, summary, f"{step}  # once its cause is fixed")
     unproved = ", and the final proof is still to run" * (not statuses["ready"])
     return Outlook(Exit.AGAIN, f"work remains: {progress}{unproved}", lane.command("run"))
 
@@ -91,9 +90,9 @@ def as_json(lane: Lane, table: list[Row]) -> str:
         {"id": task.id, "status": status, "attempts": attempts, "reason": reason}
         for task, status, attempts, reason in table
     ]
-    baseline = sorted({str(red) for red in lane.baseline_at(lane.head)})
+    known = {"baseline": lane.baseline_at(lane.head).names(), "flaky": lane.state.flaky}
     complete = outlook(lane, table).code == Exit.OK
-    return json.dumps({"complete": complete, "tasks": tasks, "baseline": baseline})
+    return json.dumps({"complete": complete, "tasks": tasks, **known})
 
 
 def as_text(lane: Lane, table: list[Row]) -> str:
@@ -114,10 +113,16 @@ def closing(lane: Lane, table: list[Row], next_step: bool = True) -> str:
             lines += [f"Held: {task.id}", f"  why: {reason}"]
             if attempts and (ref := lane.state.of(task).ref) and lane.git.resolve(ref):
                 lines.append(f"  last attempt: git show {ref}")
+            if lane.state.of(task).vetoed:
+                lines.append(
+                    f"  to overrule the review: {lane.command(f'waive {task.id}')} --reason WHY"
+                )
             if (logs := lane.private / "logs" / task.id).is_dir():
                 lines.append(f"  logs: {logs}")
-    if baseline := sorted({str(red) for red in lane.baseline_at(lane.head)}):
-        lines.append(f"Baseline, already failing and not the lane's doing: {some(baseline)}")
+    if baseline := lane.baseline_at(lane.head).names():
+        lines.append(f"Baseline, already failing and let off: {some(baseline)}")
+    if lane.state.flaky:
+        lines.append(f"Flaky, and worth a look: {some(lane.state.flaky)}")
     _, summary, step = outlook(lane, table)
     lines.append(f"Lane {lane.name}: {summary}")
     if step and next_step:
@@ -127,15 +132,22 @@ def closing(lane: Lane, table: list[Row], next_step: bool = True) -> str:
 
 def _own_tasks(lane: Lane, running: str | None) -> list[Task]:
     """The engine's own tasks, which show only while there is one to work."""
-    found = []
-    for id, title in _OWN_TITLES.items():
-        state = lane.state.tasks.get(id)
-        if state and (state.held or state.rejections or id == running):
-            base = lane.state.base
-            current = lane.plan.digest if id == PROOF else base and lane.git.branch_tip(base)
-            if state.hash == current:
-                found.append(Task(id, title, state.hash, ()))
-    return found
+    states = ((id, lane.state.tasks.get(id)) for id in (MERGE, PROOF, GUARD))
+    open_ones = {
+        id: s for id, s in states if s and (s.held or s.rejections or s.unjudged or id == running)
+    }
+    if not open_ones:
+        return []
+    # If the base cannot be found, its merge is no less open.
+    base = lane.state.base and lane.git.branch_tip(lane.state.base)
+    current = [
+        Task(MERGE, "Merge the base branch", base or open_ones.get(MERGE, TaskState({})).hash, ()),
+        Task(PROOF, "Make the final proof pass", lane.plan.digest, ()),
+        guard_task(lane.plan.digest, lane.code),
+    ]
+    return [
+        task for task in current if task.id in open_ones and open_ones[task.id].hash == task.hash
+    ]
 
 
 def _tampering(lane: Lane) -> str | None:

@@ -1,4 +1,4 @@
-"""What a person can tell a lane: try a task again, or stop."""
+"""What a person can tell a lane: try a task again, overrule a review, or stop."""
 
 import contextlib
 import difflib
@@ -9,6 +9,7 @@ import time
 from . import status
 from .errors import Exit, LaneError
 from .store.lane import Lane
+from .store.plan import Task
 from .text import some
 
 _STOP_SECONDS = 60
@@ -17,22 +18,49 @@ _STOP_SECONDS = 60
 def retry(lane: Lane, ids: list[str]) -> Exit:
     """Renew the allowance of tasks. Their counts of attempts stay."""
     with lane.locked():
-        rows = {row.task.id: row for row in status.rows(lane)}
-        for id in ids:
-            if id not in rows:
-                close = difflib.get_close_matches(id, rows, 1)
-                hint = f"did you mean {close[0]}?" if close else f"the tasks are {some(rows, 20)}"
-                raise LaneError(f"lane {lane.name} has no task {id!r}", hint)
-            if rows[id].status == "done":
-                hint = "to have it done again, change its checks or rubric in mission.yaml"
-                raise LaneError(f"task {id} is done", hint)
-        for id in ids:
-            lane.state.record("retry", rows[id].task)
-        # A tip that is not this clone's own may be built on only after a run has audited it.
-        if lane.tip in lane.journal.own_commits() and not lane.git.checked_out_at(lane.ref):
-            lane.save_state()
+        for task in _unfinished(lane, ids):
+            lane.state.record("retry", task)
+        _save(lane)
     print(f"Renewed the allowance of {some(ids, 20)}.\nNext: {lane.command('run')}")
     return Exit.OK
+
+
+def waive(lane: Lane, id: str, reason: str) -> Exit:
+    """Set a review's veto aside. The next run checks that same attempt again, and lands it."""
+    if not reason.strip():
+        raise LaneError("--reason is blank", "say why the review is wrong")
+    with lane.locked():
+        [task] = _unfinished(lane, [id])
+        state = lane.state.of(task)
+        if not state.vetoed:
+            cause = f"no review stands in the way of task {id}, and a failed check cannot be waived"
+            raise LaneError(cause, f"`{lane.command('status')}` says what does")
+        if state.ref and not lane.git.resolve(state.ref):
+            raise LaneError(f"{state.ref} is not in this clone", "fetch it, or waive where it ran")
+        lane.state.record("waived", task, reason=reason)
+        _save(lane)
+    print(f"Waived the review of {id}.\nNext: {lane.command('run')}")
+    return Exit.OK
+
+
+def _unfinished(lane: Lane, ids: list[str]) -> list[Task]:
+    rows = {row.task.id: row for row in status.rows(lane)}
+    for id in ids:
+        if id not in rows:
+            close = difflib.get_close_matches(id, rows, 1)
+            hint = f"did you mean {close[0]}?" if close else f"the tasks are {some(rows, 20)}"
+            raise LaneError(f"lane {lane.name} has no task {id!r}", hint)
+        if rows[id].status == "done":
+            raise LaneError(
+                f"task {id} is done", "for more work on it, add a check that fails today"
+            )
+    return [rows[id].task for id in ids]
+
+
+def _save(lane: Lane) -> None:
+    # A tip that is not this clone's own may be built on only after a run has audited it.
+    if lane.tip in lane.journal.own_commits() and not lane.git.checked_out_at(lane.ref):
+        lane.save_state()
 
 
 def stop(lane: Lane) -> Exit:

@@ -1,160 +1,188 @@
-"""One tick: red first, implement, verify, repair, land."""
+"""One tick: red first, implement, verify, review, repair, land."""
 
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-from .attempts import attempt
+from .attempts import Attempt, attempt, awaiting_verdict
 from .gate.case import Case
-from .gate.checks import Result
-from .gate.judge import Finding, Verdict, failure, judge
+from .gate.judge import judge
 from .gate.red_first import red_first
+from .gate.results import Result
 from .gate.standing import Standing
+from .gate.verdict import Finding, Verdict, failure
 from .places.bench import Bench
-from .places.workspace import SetupFailed
+from .places.setup import SetupFailed
+from .receipts import receipt
+from .review.reviews import review_task
 from .store.formats import Json, encode
-from .store.plan import MERGE, PROOF
+from .store.plan import MERGE, receipt_name
+from .store.state import TaskState
 from .text import one_line
 
 
+class Rejection(NamedTuple):
+    verdict: Verdict
+    vetoed: bool = False  # Its checks passed.
+    afresh: bool = False  # It is not worth repairing.
+
+
 class Tick:
-    def __init__(self, bench: Bench, case: Case) -> None:
-        self._bench, self._case = bench, case
-        self._lane, self._task = bench.lane, case.task
-        self._state = bench.lane.state.of(case.task)
+    def __init__(self, bench: Bench, case: Case, evidence: str = "") -> None:
+        self._bench, self._case, self._lane, self._task = bench, case, bench.lane, case.task
+        self._evidence = self._state.evidence or evidence
         self._started = time.monotonic()
-        self._before: list[Result] = []
+        self._before: list[Result] = []  # Its checks, when they were seen to fail.
+
+    @property
+    def _state(self) -> TaskState:
+        return self._lane.state.of(self._task)
 
     def run(self) -> Standing | None:
         """Work the task. If it lands, return how the regression set now stands."""
-        bench, case, task = self._bench, self._case, self._task
-        bench.say(f"{task.id}: {one_line(task.title, 100)}")
-        if task.id not in (MERGE, PROOF):  # These exist because something is already red.
-            logs = bench.logs(task.id)
-            finding, self._before, why = red_first(bench, case, logs)
-            if finding == "proves nothing":
-                self._hold(why)
-                return None
-            if finding == "already met":
-                bench.say(f"{task.id}: earlier work already meets its checks")
-                verdict = judge(bench, case, case.start, logs)
-                if not verdict.findings:
-                    return self._land(case.start, verdict, "")
-                self._state.evidence = verdict.evidence
-        if task.kind == "manual":
-            base = self._lane.state.base
-            self._hold(
-                f"it is a person's task: commit the work on {base}, then retry", streak=False
-            )
+        bench, task = self._bench, self._task
+        self._say(one_line(task.title, 100))
+        finding, self._case, self._before, why = red_first(bench, self._case, bench.logs(task.id))
+        if finding == "proves nothing":
+            self._hold(why, streak=True)
             return None
-        return self._implement()
+        made = awaiting_verdict(bench, self._case)
+        if made:
+            self._say("taking up its last attempt, which awaits a verdict")
+        elif finding == "already met" and not self._state.vetoed:
+            self._say("earlier work already meets its checks")
+            outcome = self._decide(Attempt(self._case.start))
+            if not isinstance(outcome, Rejection):
+                return outcome
+            self._evidence = outcome.verdict.evidence
+        if task.kind == "manual" and not made:
+            by_hand = (
+                f"it is a person's task: commit the work on {self._lane.state.base}, then retry"
+            )
+            self._hold(task.detail if task.is_the_engines else by_hand)
+            return None
+        return self._implement(made)
 
-    def _implement(self) -> Standing | None:
-        bench, case, task = self._bench, self._case, self._task
-        limits = case.plan.limits
-        self._prepare(case.start)
+    def _implement(self, made: Attempt | None) -> Standing | None:
+        bench, case, limits = self._bench, self._case, self._case.plan.limits
+        repairing: str | None = None  # The tree to go on from.
+        ready = False
         while True:
-            made = attempt(bench, case, self._state.evidence)
+            if made is None:
+                if not ready:
+                    self._prepare()
+                if repairing:
+                    bench.implement.restore(repairing)
+                made, ready = attempt(bench, case, self._evidence), True
             if made.blocked:
-                self._hold(f"the implementer is blocked: {made.blocked}")
+                self._hold(f"the implementer is blocked: {made.blocked}", streak=True)
                 return None
-            if made.tree is None:
-                tree = case.start
-                verdict = Verdict([Finding("git could not read the workspace", made.notes)])
-            else:
-                tree = bench.objects.edit(made.tree, self._lane.given(task, case.source))
-                verdict = self._judge(tree, made.logs, undone=tree != made.tree)
-            if not verdict.findings:
-                return self._land(tree, verdict, made.notes)
-            if missing := self._not_its_fault(verdict):
-                self._lane.state.record("answer", task, ref=made.ref, free=True, cost_usd=None)
-                self._hold(f"check {missing.summary}")
-                return None
+            outcome = self._decide(made)
+            if not isinstance(outcome, Rejection):
+                return outcome
 
-            reason = one_line(verdict.reason, 1000)
-            self._lane.state.record("rejected", task, reason=reason, evidence=verdict.evidence)
-            bench.say(f"{task.id}: rejected: {reason}")
+            reason, self._evidence = outcome.verdict.reason, outcome.verdict.evidence
+            fields = {"reason": reason, "evidence": self._evidence, "vetoed": outcome.vetoed}
+            self._lane.state.record("rejected", self._task, **fields)
+            self._say(f"rejected: {reason}")
             # Counting rejections, not ticks, keeps the limit whole across stops and restarts.
             failures, repairs = divmod(self._state.rejections, 1 + limits.repairs)
             if failures >= limits.failures:
-                self._hold(reason)
+                self._hold(reason, streak=True, vetoed=outcome.vetoed)
                 return None
             if not repairs:
-                bench.say(f"{task.id}: queued for a repair in a fresh workspace")
+                self._say("queued for a repair in a fresh workspace")
                 return None
-            if made.tree is None:
-                self._prepare(case.start)
-            elif tree != made.tree:
-                bench.implement.restore(tree)
+            repairing = None if outcome.afresh else self._with_given(made)
+            ready, made = ready and bool(repairing), None
 
-    def _prepare(self, tree: str) -> None:
+    def _prepare(self) -> None:
         try:
-            self._bench.implement.prepare(tree, self._case.plan)
+            self._bench.implement.prepare(self._case.start, self._case.plan)
         except SetupFailed:
-            # Setup may need the files that a bootstrap will create, or choke on conflict markers.
-            if self._task.kind != "bootstrap" and self._task.id != MERGE:
+            if not self._task.may_start_broken:
                 raise
 
-    def _judge(self, tree: str, logs: Path, undone: bool) -> Verdict:
-        failing = [result for result in self._before if result.outcome == "fail"]
+    def _with_given(self, made: Attempt) -> str | None:
+        return made.tree and self._bench.objects.edit(made.tree, self._case.given)
+
+    def _decide(self, made: Attempt) -> Standing | Rejection | None:
+        """Land an attempt, reject it, or hold the task and return None."""
+        tree, logs = (
+            self._with_given(made),
+            self._bench.logs(self._task.id, str(self._state.attempts)),
+        )
+        mishap = [Finding(f"the implementer {made.failure}")] * bool(made.failure)
+        if tree is None:
+            return Rejection(Verdict(mishap))
+        verdict = self._judge(tree, logs)
+        if verdict.findings:
+            if missing := self._missing_tool(verdict):
+                self._lane.state.record("refunded", self._task)
+                self._hold(f"check {missing}", streak=True)
+                return None
+            undone = [Finding("edits to the task's given files were undone")] * (tree != made.tree)
+            return Rejection(verdict._replace(findings=[*mishap, *undone, *verdict.findings]))
+
+        rules, record = self._case.plan.review, None
+        if rules and self._state.waiver:
+            record = {"verdict": "waived", "reason": self._state.waiver, "veto": self._state.reason}
+        elif rules:
+            self._say("its checks pass; asking for a review")
+            review = review_task(self._bench, self._case, tree, verdict, logs)
+            record = review.record()
+            if review.verdict == "pass" or rules["advisory"]:
+                if review.verdict != "pass" or review.missing:
+                    self._say(f"review, {review.verdict}: {review.reason}")
+            elif review.verdict == "fail":
+                findings = [Finding(f"review: {remark}") for remark in review.remarks]
+                findings += [Finding(f"review: no verdict from {name}") for name in review.missing]
+                afresh = review.score is not None and review.score < rules["scores"]["restart"]
+                return Rejection(Verdict(findings or [Finding("review: failed")]), True, afresh)
+            else:
+                asks = "asks" if review.verdict == "question" else "is undecided"
+                why = f"the review {asks}: {review.reason}"
+                self._hold(why, streak=True, vetoed=True, unjudged=review.verdict == "none")
+                return None
+        return self._land(tree, verdict, made.notes, record)
+
+    def _judge(self, tree: str, logs: Path) -> Verdict:
+        failing = [result for result in self._case.before if result.outcome == "fail"]
         if tree == self._case.start and failing:
             # Running them again could only let a flaky check pass for no work.
-            findings = [Finding("nothing was changed"), *(failure("check", r) for r in failing)]
-            verdict = Verdict(findings)
-        else:
-            verdict = judge(self._bench, self._case, tree, logs)
-        if undone and verdict.findings:
-            verdict.findings.insert(0, Finding("edits to the task's given files were undone"))
+            return Verdict(
+                [Finding("nothing was changed"), *(failure("check", r) for r in failing)]
+            )
+        verdict = judge(self._bench, self._case, tree, logs)
+        self._bench.report_flaky(verdict.flaky)
         return verdict
 
-    def _not_its_fault(self, verdict: Verdict) -> Result | None:
-        """A check that lacked its program before the work, and still does."""
-        before = {result.name for result in self._before if result.outcome == "missing"}
-        still = (r for r in verdict.own if r.outcome == "missing" and r.name in before)
-        return None if self._task.kind == "bootstrap" else next(still, None)
+    def _missing_tool(self, verdict: Verdict) -> str | None:
+        """A check that lacks a program through no doing of this change."""
+        before = {result.name for result in self._case.before if result.outcome == "missing"}
+        still = (r.summary for r in verdict.own if r.outcome == "missing" and r.name in before)
+        return None if self._task.may_start_broken else next(still, None)
 
-    def _hold(self, reason: str, streak: bool = True) -> None:
-        self._lane.state.record("held", self._task, reason=reason, streak=streak)
-        self._bench.say(f"{self._task.id}: held: {reason}")
+    def _hold(self, reason: str, **how: bool) -> None:
+        self._lane.state.hold(self._task, one_line(reason, 1000), **how)
+        self._say(f"held: {reason}")
 
-    def _land(self, tree: str, verdict: Verdict, notes: str) -> Standing:
-        lane, task = self._lane, self._task
+    def _land(self, tree: str, verdict: Verdict, notes: str, review: Json | None) -> Standing:
+        lane, case, task = self._lane, self._case, self._task
         assert lane.head
-        receipt = self._receipt(tree, verdict, notes)
-        name = receipt_name(task.id, lane.head)
-        state = {f"receipts/{name}.json": encode(receipt)}
-        message = f"{one_line(task.title, 200)}\n\nLane: {lane.name}\nLane-Task: {task.id}"
-        merging = self._case.source if task.id == MERGE else None
-        commit = lane.commit(tree, state, verdict.standing.red, message, merging)
+        self._bench.tripwire.check()
+        seconds = round(time.monotonic() - self._started, 3)
+        more = {"review": review, "notes": notes, "seconds": seconds}
+        name = receipt_name(task, lane.head)
+        made = receipt(self._bench, case, tree, self._before, verdict, **more)
+        message = one_line(task.title, 200)
+        merging = case.commit if task.id == MERGE else None
+        files = {f"receipts/{name}.json": encode(made)}
+        commit = lane.commit(tree, files, verdict.standing.red, message, merging, task)
         lane.advance(commit, "merged" if merging else "landed", task)
-        lane.receipts[name] = receipt
-        self._bench.say(f"{task.id}: landed as {commit[:10]}")
+        lane.receipts[name] = made
+        self._say(f"landed as {commit[:10]}")
         return verdict.standing
 
-    def _receipt(self, tree: str, verdict: Verdict, notes: str) -> Json:
-        mission_wide = {check.name for check in self._case.plan.regression}
-        return {
-            "task": self._task.id,
-            "hash": self._task.hash,
-            "parent": self._lane.head,
-            "tree": tree,
-            "verdict": "pass",
-            "before": [result.record() for result in self._before],
-            "after": [result.record() for result in verdict.own],
-            # Earlier tasks' checks are only counted, so that receipts do not grow with the lane.
-            "regression": [
-                result._replace(checks=named).record()
-                for result in verdict.regression
-                if (named := [check for check in result.checks if check.name in mission_wide])
-            ],
-            "regression_checks_run": sum(len(result.checks) for result in verdict.regression),
-            "sandbox": "none",
-            "notes": notes,
-            "attempts": self._state.attempts,
-            "cost_usd": self._state.cost_usd,
-            "seconds": round(time.monotonic() - self._started, 3),
-        }
-
-
-def receipt_name(task: str, parent: str) -> str:
-    """The engine's own tasks can come up many times, and each keeps its receipt."""
-    return f"{task}-{parent[:12]}" if task in (MERGE, PROOF) else task
+    def _say(self, message: str) -> None:
+        self._bench.say(f"{self._task.id}: {message}")

@@ -10,6 +10,7 @@ VERBS = {
     "status": "show each task",
     "audit": "re-derive every receipt from git and the checks; exit 1 if one does not hold",
     "retry": "give a held task a new allowance of attempts",
+    "waive": "overrule a review's veto of a task, with a reason",
     "stop": "end the run, keeping its work",
 }
 
@@ -26,6 +27,8 @@ def add_verbs(add_parser: Callable[..., ArgumentParser]) -> dict[str, ArgumentPa
         verbs[verb].add_argument("--base", metavar="BRANCH", help="record another base branch")
     verbs["status"].add_argument("--json", action="store_true", help="for programs")
     verbs["retry"].add_argument("tasks", nargs="+", metavar="TASK")
+    verbs["waive"].add_argument("task", metavar="TASK")
+    verbs["waive"].add_argument("--reason", required=True, metavar="TEXT", help="for the receipt")
     return verbs
 
 

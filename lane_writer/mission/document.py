@@ -23,6 +23,12 @@ MAX_VALUES = 2_000_000  # With aliases expanded. A task has 20 to 50.
 MAX_TEXT = 2 * MAX_BYTES  # Characters, with aliases expanded.
 
 QUOTE_IT = "put the text in quotes if it holds ': ' or ' #', or starts with one of { [ * & ! % @ `"
+_SLIPS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^```": "remove the ``` lines around the YAML",
+    "\u00a0": "replace the no-break space on or above this line with a plain one",
+}
+_NUMBER_SIGN = re.compile(r" (#\d+)")  # As in `title: Fix #12`.
 
 
 @dataclass(slots=True)
@@ -156,6 +162,10 @@ class Document:
     def _scalar(self, event: Any, line: int) -> str | None:
         text: str = event.value
         if not event.style:
+            if cut := _NUMBER_SIGN.match(self.text, event.end_mark.index):
+                cause = f"YAML takes {quoted(cut[1])} and all after it for a comment"
+                next_step = "put the text in quotes, or a space after the # of a comment"
+                self.problems.append(Problem(str(self.path), line, cause, next_step))
             return None if text in ("", "~", "null") else text
         if event.style == '"':
             if "\0" in text:
@@ -201,8 +211,10 @@ class Document:
         else:
             line = self.text.count("\n", 0, getattr(error, "position", 0)) + 1
             cause = str(error).partition("\n")[0]
-        tabs = "'\\t'" in cause
-        next_step = "indent with spaces, not tabs" if tabs else f"check the indent, and {QUOTE_IT}"
+        next_step = f"check the indent, and {QUOTE_IT}"
+        nearby = "\n".join(self.text.split("\n", line)[max(line - 2, 0) : line])
+        for sign, advice in _SLIPS.items():
+            next_step = advice if re.search(sign, nearby, re.MULTILINE) else next_step
         self._refuse(line, f"this is not valid YAML: {cause}", next_step)
 
     def _refuse(self, line: int, cause: str, next_step: str) -> NoReturn:

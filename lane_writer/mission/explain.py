@@ -28,7 +28,7 @@ def explain(error: ValidationError) -> Iterator[Flaw]:
         if detail["type"] == "extra_forbidden"
     }
     for detail in details:
-        where = tuple(step for step in detail["loc"] if step != "[key]")
+        where = tuple(step for step in detail["loc"] if step not in ("[key]", "."))
         if not (detail["type"] == "missing" and where in misspelt):
             yield Flaw(where, *_wording(detail, where))
 
@@ -58,10 +58,9 @@ def _wording(detail: ErrorDetails, where: Location) -> tuple[str, str]:
             next_step = f"did you mean {meant}?" if meant else f"use one of: {', '.join(choices)}"
             return f"{name} cannot be {quoted(value)}", next_step
         case "string_type":
-            return (
-                f"{name} must be text, and is {_kind(value)}",
-                QUOTE_IT if value else "fill it in",
-            )
+            listed = "write one value; join commands with &&; or quote text that starts with ["
+            next_step = listed if isinstance(value, list) else QUOTE_IT if value else "fill it in"
+            return f"{name} must be text, and is {_kind(value)}", next_step
         case "model_type" | "dict_type":
             example = _EXAMPLES.get(context.get("class_name", ""))
             keys = ", ".join(_keys(where))
@@ -72,7 +71,8 @@ def _wording(detail: ErrorDetails, where: Location) -> tuple[str, str]:
         case "too_short" | "string_too_short":
             return f"{name} is empty", "fill it in, or remove it"
     message = detail["msg"].removeprefix("Input ").partition(", unable")[0]
-    return f"{name} {message}, and is {quoted(value)}", "write a plain number in that range"
+    plain = "true or false" if "bool" in detail["type"] else "a plain number, with no unit"
+    return f"{name} {message}, and is {quoted(value)}", f"write {plain}"
 
 
 def _kind(value: object) -> str:
@@ -95,8 +95,8 @@ def _keys(where: Location) -> list[str]:
     model: type[BaseModel] | None = Mission
     for step in where:
         if model and isinstance(step, str):
-            field = model.model_fields.get(step)
-            model = field and _model_in(field.annotation)
+            field = model.model_fields.get(step)  # Or the step is a key that the user chose.
+            model = _model_in(field.annotation) if field else model
     return list(model.model_fields) if model else []
 
 

@@ -1,13 +1,14 @@
-"""The folders of files that a mission gives to its tasks."""
+"""The folders of files that a mission gives to its tasks, or hides from them."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from lane_writer.engine.store.lane import LANES
 from lane_writer.engine.store.sources import files_under
 
-from .problems import Flaw, Invalid, quoted
+from .problems import Flaw, Invalid, Location, quoted
 
 MAX_FILES = 100_000
 MAX_BYTES = 512 * 2**20
@@ -24,18 +25,26 @@ class Folders:
         return (self._beside / Path(written).expanduser()).resolve()
 
     def _read_all(self, tasks: list[dict[str, Any]]) -> Iterator[Flaw]:
-        for index, task in enumerate(tasks):
-            if not isinstance(written := task.get("given"), str) or not written.strip():
+        used: dict[str, dict[Path, Location]] = {"given": {}, "hidden": {}}
+        for (index, task), key in product(enumerate(tasks), ("given", "hidden")):
+            if not isinstance(written := task.get(key), str) or not written.strip():
                 continue
-            where, about = ("tasks", index, "given"), f"the given folder {quoted(written)}"
+            where, about = ("tasks", index, key), f"the {key} folder {quoted(written)}"
             try:
                 folder = self.resolve(written)
                 if folder not in self.files:
                     self.files[folder] = self._read(folder)
+                used[key][folder] = where
             except Invalid as error:
                 yield Flaw(where, f"{about} {error.cause}", error.next)
             except (OSError, RuntimeError) as error:
                 yield Flaw(where, f"{about} cannot be read: {error}", "check its path")
+
+        for folder, place in used["hidden"].items():
+            if not used["given"].keys().isdisjoint([folder, *folder.parents]):
+                yield Flaw(
+                    place, "this hidden folder is also given", "move it out of the given one"
+                )
 
     def _read(self, folder: Path) -> dict[str, Path]:
         layout = "make it a folder, laid out like the repo, at a path from the mission file"

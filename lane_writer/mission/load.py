@@ -7,12 +7,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from lane_writer.engine.globs import is_under
+from lane_writer.engine.store.plan import Check
+
 from .document import Document
 from .explain import explain
 from .folders import Folders
 from .graph import TaskGraph
-from .problems import BadMission, Flaw, Location
-from .schema import Mission
+from .problems import BadMission, Flaw, Location, closest, quoted
+from .schema import BUILT_IN_RULES, Mission
 from .values import as_list
 
 
@@ -38,6 +41,8 @@ def load(document: Document, repo: Path | None, more: list[Flaw] | None = None) 
     tasks = [t if isinstance(t, dict) else {} for t in (listed if isinstance(listed, list) else [])]
     graph, folders = TaskGraph(tasks), Folders(document.path.parent, tasks)
     flaws += [*graph.flaws, *folders.flaws, *_test_command(data, tasks)]
+    if mission:
+        flaws += [*_test_folders(mission), *_allowances(mission), *_reviewers(mission)]
     problems = [*document.problems, *map(document.place, flaws)]
     if problems or mission is None:
         raise BadMission(list(dict.fromkeys(problems)))
@@ -56,3 +61,41 @@ def _test_command(data: dict[str, Any], tasks: list[dict[str, Any]]) -> Iterator
                 example = 'add commands: {test: "python -m pytest -q --junitxml={junit} {files}"}'
                 yield Flaw((*where, position), "a `test` check needs commands.test", example)
                 return
+
+
+def _test_folders(mission: Mission) -> Iterator[Flaw]:
+    folders = mission.commands.test
+    lists: dict[Location, Any] = {("regression",): mission.regression, ("accept",): mission.accept}
+    lists |= {("tasks", index, "checks"): task.checks for index, task in enumerate(mission.tasks)}
+    for where, checks in lists.items() if folders and "" not in folders else ():
+        for position, check in enumerate(checks):
+            for target in check.test or ():
+                path = Check("test", target).path
+                if not any(is_under(path, folder) or is_under(folder, path) for folder in folders):
+                    next_step = f"commands.test has these folders: {', '.join(folders)}"
+                    yield Flaw(
+                        (*where, position), f"no test command runs {quoted(target)}", next_step
+                    )
+
+
+def _allowances(mission: Mission) -> Iterator[Flaw]:
+    known = [*BUILT_IN_RULES, *(rule.text or rule.regex or "" for rule in mission.forbid)]
+    for index, task in enumerate(mission.tasks):
+        for name in task.allow:
+            if name not in known:
+                meant = closest(name, known)
+                next_step = f"did you mean {meant}?" if meant else f"use one of: {', '.join(known)}"
+                yield Flaw(("tasks", index, "allow"), f"{quoted(name)} is not forbidden", next_step)
+
+
+def _reviewers(mission: Mission) -> Iterator[Flaw]:
+    reviewer, review = mission.agents.reviewer, mission.review
+    add = "add agents.reviewer, such as {use: claude}"
+    if review and not review.panel and not reviewer:
+        yield Flaw(("review",), "there is no reviewer for these settings to apply to", add)
+    for name, member in ((review and review.panel) or {}).items():
+        if not (member.use or member.command or reviewer):
+            yield Flaw(("review", "panel", name), f"the panel's {name} has no agent", add)
+        elif member.model and not member.use and reviewer and reviewer.command:
+            cause = "`model` does nothing for the reviewer's `command`"
+            yield Flaw(("review", "panel", name), cause, "add `use`, or remove `model`")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from .problems import Invalid
 from .values import (
@@ -11,14 +11,19 @@ from .values import (
     Environment,
     Id,
     Ids,
+    MachinePath,
     Many,
     Patterns,
+    Regex,
     RepoPath,
+    TestCommands,
     TestTarget,
     Text,
 )
 
 CHECK_KINDS = ("test", "run", "exists", "contains", "lacks")
+BUILT_IN_RULES = ("skip", "only", "secret")  # The names in guards.toml.
+PANEL = ("architect", "product_owner", "engineer", "qa", "project_manager")
 
 
 def not_built(what: str, instead: str, *built: object) -> AfterValidator:
@@ -67,6 +72,30 @@ class Check(Part):
         return self
 
 
+class Size(Part):
+    """Of one task's change."""
+
+    files: Annotated[int, Field(ge=1)] | None = None
+    lines: Annotated[int, Field(ge=1)] | None = None
+
+
+class Forbidden(Part):
+    text: Annotated[str, Field(min_length=1)] | None = None
+    regex: Regex | None = None
+    files: Patterns | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_alone(cls, data: Any) -> Any:
+        return {"text": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _one_pattern(self) -> Self:
+        if bool(self.text) == bool(self.regex):
+            raise Invalid("this needs either `text` or `regex`", "write TODO, or {regex: 'a|b'}")
+        return self
+
+
 class Task(Part):
     id: Id
     title: Text
@@ -79,11 +108,13 @@ class Task(Part):
     supersedes: Ids = []
     rubric: Many[Text] = []
     given: Text | None = None
-    hidden: Annotated[Text, not_built("`hidden`", "use `given`")] | None = None
+    hidden: Text | None = None
     checks: Many[Check] = []
+    allow: Many[Text] = []
+    limits: Size = Field(default_factory=Size)
 
 
-class Agent(Part):
+class Route(Part):
     use: (
         Annotated[
             Literal["claude", "codex", "gemini", "opencode"],
@@ -96,32 +127,87 @@ class Agent(Part):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if bool(self.use) == bool(self.command):
-            example = "write {use: claude} or {command: [./agent.sh]}"
-            raise Invalid("an agent needs either `use` or `command`", example)
+        if self.use and self.command:
+            raise Invalid("an agent has `use` or `command`, and not both", "remove one")
         if self.model and self.command:
             raise Invalid("`model` does nothing for a `command`", "pass it as an argument")
         return self
 
 
-Role = Annotated[Agent, not_built("this role", "remove it: only the implementer is called")]
+class Agent(Route):
+    @model_validator(mode="after")
+    def _says_which(self) -> Self:
+        if not (self.use or self.command):
+            example = "write {use: claude} or {command: [./agent.sh]}"
+            raise Invalid("an agent needs either `use` or `command`", example)
+        return self
 
 
 class Agents(Part):
     implementer: Agent = Field(default_factory=lambda: Agent(use="claude"))
-    reviewer: Role | None = None
-    planner: Role | None = None
-    guard: Role | None = None
+    reviewer: Agent | None = None
+    guard: Agent | None = None
+    planner: Annotated[Agent, not_built("the planner", "give each task its checks")] | None = None
+
+
+class Member(Route):
+    """Of a review panel. What it leaves out, it takes from the reviewer."""
+
+    brief: Text | None = None
+
+
+Mark = Annotated[float, Field(ge=0, le=10)]
+Weights = Annotated[dict[Id, Annotated[float, Field(gt=0, le=1e6)]], Field(min_length=1)]
+
+
+class Scores(Part):
+    weights: Weights = {"functionality": 30, "quality": 25, "security": 25, "edge_cases": 20}
+    threshold: Mark = 7
+    restart: Mark = 5
+    floor: Mark = 4
+
+
+def _switch(on: object) -> BeforeValidator:
+    """Lets `true` stand for the defaults, and `false` for none."""
+    words = dict.fromkeys(("true", "yes", "on"), on) | dict.fromkeys(("false", "no", "off"))
+    return BeforeValidator(lambda v: words.get(v.lower(), v) if isinstance(v, str) else v)
+
+
+def _members(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return {name: {} for name in value}
+    return (
+        {name: member or {} for name, member in value.items()} if isinstance(value, dict) else value
+    )
+
+
+class Review(Part):
+    advisory: bool = False
+    scores: Annotated[Scores | None, _switch({})] = None
+    panel: Annotated[dict[Id, Member] | None, BeforeValidator(_members), _switch([*PANEL])] = None
+    quorum: Annotated[int, Field(ge=1)] | None = None
+
+    @model_validator(mode="after")
+    def _can_sit(self) -> Self:
+        for name, member in (self.panel or {}).items():
+            if name in Agents.model_fields:
+                raise Invalid(f"{name} is a role of its own", "give this member another name")
+            if name not in PANEL and not member.brief:
+                known = f"give it a `brief`, or use one of: {', '.join(PANEL)}"
+                raise Invalid(f"nothing says what the panel's {name} looks for", known)
+        if (self.quorum or 1) > (size := len(self.panel or ()) or 1):
+            raise Invalid(f"a quorum of {self.quorum} cannot be met by {size}", "lower it")
+        return self
 
 
 class Commands(Part):
-    test: Text | None = None
+    test: TestCommands = {}
 
 
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
 
 
-class Limits(Part):
+class Limits(Size):
     jobs: Annotated[int, Field(ge=1), not_built("`jobs: {}`", "leave it at 1", 1)] = 1
     repairs: Annotated[int, Field(ge=0)] = 1
     failures: Annotated[int, Field(ge=1)] = 2
@@ -141,10 +227,10 @@ class Mission(Part):
     regression: Many[Check] = []
     accept: Many[Check] = []
     protect: Patterns = []
-    sandbox: Annotated[
-        Literal["auto", "required", "none"],
-        not_built("`sandbox: {}`", "leave it out", "auto", "none"),
-    ] = "auto"
+    forbid: Many[Forbidden] = []
+    sandbox: Literal["auto", "required", "none"] = "auto"
+    writable: Many[MachinePath] = []
     agents: Agents = Field(default_factory=Agents)
+    review: Review | None = None
     limits: Limits = Field(default_factory=Limits)
     tasks: Annotated[list[Task], Field(min_length=1)]

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 from lane_writer.engine import globs
 from lane_writer.engine.store.lane import LANES
 
-from .problems import Invalid, quoted
+from .problems import Invalid, closest, quoted
 
 T = TypeVar("T")
 
@@ -60,7 +60,14 @@ def checked_path(text: str) -> str:
 def test_target(text: str) -> str:
     if text.startswith("-"):
         raise Invalid(f"{quoted(text)} is an option", "put the runner's options in commands.test")
-    if sum("/" in word for word in text.partition("::")[0].split()) > 1:
+    words = text.partition("::")[0].split()
+    if words[1:] and re.fullmatch(
+        r"py(test|thon.*)|np[mx]|pnpm|yarn|node|go|cargo|make|(ba)?sh", words[0]
+    ):
+        raise Invalid(
+            f"{quoted(text)} is a command", "give only the path, or make it a `run` check"
+        )
+    if sum("/" in word for word in words) > 1:
         raise Invalid(f"{quoted(text)} looks like several paths", "write them as a list: [a, b]")
     return checked_path(text)
 
@@ -88,6 +95,38 @@ def _is_absolute(glob: str, repo: Path | None) -> bool:
     """A leading slash means the repo's root, unless what follows is only at the machine's."""
     top = glob.split("/")[1] if glob.startswith("/") else ""
     return bool(top) and os.path.isdir(f"/{top}") and not (repo and os.path.isdir(repo / top))
+
+
+def regex(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise Invalid(
+            f"{quoted(text)} is not a regex: {error}", "use `text` for a literal"
+        ) from None
+    return text
+
+
+def machine_path(text: str) -> str:
+    if not re.match(r"/|~(/|$)", text):
+        raise Invalid(f"{quoted(text)} is relative", "start it with / or ~/")
+    return text
+
+
+def test_commands(value: Any) -> Any:
+    """One command for the whole repo, or one for each folder."""
+    return {".": value} if isinstance(value, str) else value
+
+
+def test_command(text: str) -> str:
+    for name in re.findall(r"(?<![$@%{])\{(\w+)\}", text):
+        if name not in ("files", "junit") and (meant := closest(name, ("files", "junit"))):
+            raise Invalid(f"{{{name}}} is not a placeholder", f"did you mean {{{meant}}}?")
+    return text
+
+
+def folder(text: str) -> str:
+    return "" if (path := posixpath.normpath(checked_path(text))) == "." else path
 
 
 def as_list(value: Any) -> Any:
@@ -119,6 +158,12 @@ RepoPath = Annotated[Text, AfterValidator(repo_path)]
 CheckedPath = Annotated[Text, AfterValidator(checked_path)]
 TestTarget = Annotated[Text, AfterValidator(test_target)]
 Patterns = Many[Annotated[Text, AfterValidator(pattern)]]
+Regex = Annotated[Text, AfterValidator(regex)]
+MachinePath = Annotated[Text, AfterValidator(machine_path)]
+TestCommands = Annotated[
+    dict[Annotated[str, AfterValidator(folder)], Annotated[Text, AfterValidator(test_command)]],
+    BeforeValidator(test_commands),
+]
 Argv = Annotated[list[str], BeforeValidator(as_argv)]
 Environment = dict[
     Annotated[str, AfterValidator(variable_name)],

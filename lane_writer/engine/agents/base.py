@@ -21,11 +21,12 @@ class Answer(NamedTuple):
     trouble: Trouble | None = None
     cost_usd: float | None = None  # None is unknown, which is not zero.
     tokens: Json | None = None
+    failure: str = ""  # How the program ended, if not well.
 
 
 class Adapter(Protocol):
-    def launch(self, route: Json) -> Launch:
-        """How to start the agent that a role is routed to."""
+    def launch(self, route: Json, schema: Json | None) -> Launch:
+        """How to start an implementer or, given the `schema` of its answer, a read-only judge."""
 
     def answer(self, stdout: Path, code: int) -> Answer:
         """What came of a call that ended by itself."""

@@ -1,5 +1,6 @@
 """Claude Code, driven headless. Outcomes come from its result event, never from its prose."""
 
+import json
 from pathlib import Path
 
 from ..places.process import tail
@@ -18,15 +19,19 @@ _TROUBLES: dict[int, Trouble] = {
 _ERRORS: dict[str, Trouble] = {"authentication_failed": "login", "billing_error": "login"}
 
 
-def launch(route: Json) -> Launch:
+def launch(route: Json, schema: Json | None) -> Launch:
     argv = ["claude", "-p", "--output-format", "stream-json", "--verbose"]
-    argv += ["--no-session-persistence", "--permission-mode", "acceptEdits"]
-    argv += ["--model", route["model"]] if route.get("model") else []
+    argv += ["--no-session-persistence", *(["--model", route["model"]] if "model" in route else [])]
+    if schema:  # It loads none of the project's instructions, hooks or servers.
+        argv += ["--safe-mode", "--setting-sources", "user", "--tools", "Read,Grep,Glob"]
+        argv += ["--permission-mode", "dontAsk", "--json-schema", json.dumps(schema)]
+    else:
+        argv += ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
     env = {
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@path` in a mission would inline that file.
         "CLAUDECODE": None,  # Set when the lane's supervisor is Claude Code too.
     }
-    return Launch([*argv, "--allowedTools", "Bash"], env)
+    return Launch(argv, env)
 
 
 def answer(stdout: Path, code: int) -> Answer:
@@ -44,4 +49,6 @@ def answer(stdout: Path, code: int) -> Answer:
         trouble = next((_ERRORS[error] for error in errors if error in _ERRORS), None)
         trouble = trouble or _TROUBLES.get(status or 0)
         trouble = trouble or ("service down" if not status or status >= 500 else None)
-    return Answer(str(result.get("result") or ""), trouble, result.get("total_cost_usd"), tokens)
+    structured = result.get("structured_output")
+    text = json.dumps(structured) if structured else str(result.get("result") or "")
+    return Answer(text, trouble, result.get("total_cost_usd"), tokens)

@@ -8,7 +8,7 @@ from ..store.formats import Json
 from .base import Answer, Launch
 
 
-def launch(route: Json) -> Launch:
+def launch(route: Json, schema: Json | None) -> Launch:
     return Launch(list(route["command"]), {})
 
 

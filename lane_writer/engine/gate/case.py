@@ -1,31 +1,66 @@
 """What the judge is asked about."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Sequence, Set
+from pathlib import Path
 from typing import NamedTuple
 
+from ..places.bench import Bench
 from ..store.lane import Lane
+from ..store.objects import Entry
 from ..store.plan import Plan, Task
-from .guards import Guards
+from .checks import Trial
+from .hidden import hidden_files
+from .results import Result
 from .standing import Standing
 
 
 class Case(NamedTuple):
-    """A task, and all that its candidates are measured against."""
+    """A task, and all that its candidates are measured against. Trees are less the lanes."""
 
     plan: Plan
-    guards: Guards
     task: Task
     done: Set[str]
-    source: str  # The commit that the lane's own files come from.
-    parent: str  # A tree less the lanes, as are all trees here.
-    start: str  # The parent with the task's given files, or with the base merged in.
+    commit: str  # Where the lane's own files are read from.
+    parent: str
+    given: Mapping[str, Entry]
+    start: str  # What the work starts from: the parent with the given files, or with the base.
     standing: Standing  # The regression set on the parent.
+    hidden: Mapping[str, Entry]  # For a candidate.
+    hidden_on_parent: Mapping[str, Entry]
+    before: Sequence[Result] = ()  # The task's own checks on `start`.
+
+    def trial(self, bench: Bench, tree: str, logs: Path) -> Trial:
+        return Trial(bench, self.plan, tree, logs, self.hidden)
+
+    def on_parent(self, bench: Bench, logs: Path) -> Trial:
+        return Trial(bench, self.plan, self.parent, logs, self.hidden_on_parent)
 
 
 def case_for(
-    lane: Lane, guards: Guards, task: Task, done: Set[str], head: str, standing: Standing
+    lane: Lane, plan: Plan, task: Task, done: Set[str], head: str, standing: Standing
 ) -> Case:
     """The case of a task that would land on commit `head`."""
     parent = lane.code_of(head)
-    start = lane.objects.edit(parent, lane.given(task, head))
-    return Case(guards.plan, guards, task, done, head, parent, start, standing)
+    given = lane.stored(task.given, head)
+    if landed := lane.receipt_files(head).get(f"{task.id}.json"):
+        # It was reopened. That must not undo what later tasks did to its files, or to its checks.
+        first = lane.read_receipt(task.id, landed).get("given", {})
+        now = {
+            p: lane.objects.find(parent, p) if first.get(p) == e.oid else e
+            for p, e in given.items()
+        }
+        given = {path: entry for path, entry in now.items() if entry}
+        if any(task.id in plan.tasks[id].supersedes for id in done):
+            task, given = task._replace(checks=(), hidden={}), {}
+    return Case(
+        plan=plan,
+        task=task,
+        done=done,
+        commit=head,
+        parent=parent,
+        given=given,
+        start=lane.objects.edit(parent, given),
+        standing=standing,
+        hidden=hidden_files(lane, plan, done, head, task),
+        hidden_on_parent=hidden_files(lane, plan, done, head),
+    )

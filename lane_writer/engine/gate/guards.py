@@ -1,109 +1,134 @@
-"""Drift guards: what a change may touch, whatever its checks say."""
+"""Drift guards on paths: which files a change may touch, whatever its checks say."""
 
 import posixpath
 from collections.abc import Container, Iterator
-from typing import NamedTuple
+from fnmatch import fnmatchcase
 
-from ..globs import matches
+from ..globs import is_under, matches
 from ..store.lane import LANES
-from ..store.objects import Change, Objects
-from ..store.plan import Plan, Task
+from ..store.objects import Change, Entry, Objects
+from ..store.plan import PROOF, Plan, Task
 from .additions import weakening
 from .manifests import changed_sections
 
 
-class Violation(NamedTuple):
-    path: str
-    rule: str
+def path_violations(
+    objects: Objects, plan: Plan, task: Task, done: Container[str], changes: list[Change]
+) -> Iterator[str]:
+    """`changes` are the agent's: the task's own given files are already set aside."""
+    given = {path for other in plan.tasks.values() if other.id in done for path in other.given}
+    for change in changes:
+        if rule := _broken_rule(objects, plan, task, change, change.path in given):
+            yield f"{change.path} {rule}"
 
-    def __str__(self) -> str:
-        return f"{self.path} {self.rule}"
+
+def may_create(objects: Objects, plan: Plan, task: Task, path: str) -> bool:
+    laid = path in task.given or path in task.hidden
+    return laid or not _broken_rule(objects, plan, task, Change(path, None, None), False)
 
 
-class Guards:
-    """The rules of one plan."""
+def is_test(plan: Plan, path: str) -> bool:
+    return path in plan.guards["named_tests"] or _is(plan, "tests", path)
 
-    def __init__(self, objects: Objects, plan: Plan) -> None:
-        self._objects, self.plan, self._data = objects, plan, plan.guards
-        self._scripts = set(plan.guards["scripts"])
-        checks = [
-            *plan.regression,
-            *plan.accept,
-            *(c for t in plan.tasks.values() for c in t.checks),
-        ]
-        self._named_tests = {check.path for check in checks if check.kind == "test"}
-        self._givers: dict[str, list[str]] = {}
-        for task in plan.tasks.values():
-            for path in task.given:
-                self._givers.setdefault(path, []).append(task.id)
 
-    def violations(
-        self, task: Task, done: Container[str], changes: list[Change]
-    ) -> Iterator[Violation]:
-        """`changes` are the agent's: the task's own given files are already set aside."""
-        for change in changes:
-            if rule := self._broken_rule(task, done, change):
-                yield Violation(change.path, rule)
+def judges(plan: Plan, path: str) -> bool:
+    """Whether a file has a say in which tests run."""
+    return is_test(plan, path) or _is(plan, "configuration", path) or bool(_sections(plan, path))
 
-    def is_test(self, task: Task, path: str) -> bool:
-        named = path in self._named_tests and not _in_own_scope(task, path)
-        return named or matches(self._data["tests"], path)
 
-    def judges(self, task: Task, path: str) -> bool:
-        """Whether a file has a say in which tests run."""
-        settings = posixpath.basename(path) in self._data["manifests"]
-        return settings or self.is_test(task, path) or matches(self._data["configuration"], path)
-
-    def may_create(self, task: Task, script: str) -> bool:
-        return script in task.given or not self._broken_rule(task, (), Change(script, None, None))
-
-    def _broken_rule(self, task: Task, done: Container[str], change: Change) -> str | None:
-        path = change.path
-        if path.partition("/")[0].lower() == LANES:
-            return f"is under {LANES}/, which no task may change"
-        if matches(task.revises, path):
-            return None
-        if protection := self._protection(task, done, change):
-            return f"is protected: {protection}"
-        if task.scope is not None and not matches(task.scope, path):
-            return "is outside the task's scope"
+def _broken_rule(
+    objects: Objects, plan: Plan, task: Task, change: Change, was_given: bool
+) -> str | None:
+    path = change.path
+    if path.partition("/")[0].lower() == LANES or any(
+        is_under(path, folder) for folder in plan.concealed
+    ):
+        return f"is under {LANES}/ or a hidden folder, which no task may change"
+    if matches(task.revises, path):
         return None
+    if why := _protection(objects, plan, task, change) or _test_edit(objects, plan, change):
+        return f"is protected: {why}"
+    if was_given and not is_test(plan, path):
+        return "is protected: an earlier task was given it"
+    # What the final proof misses may be a file that no task thought of.
+    if not (
+        task.scope is None or matches(task.scope, path) or (task.id == PROOF and not change.old)
+    ):
+        return "is outside the task's scope"
+    return None
 
-    def _protection(self, task: Task, done: Container[str], change: Change) -> str | None:
-        path = change.path
-        if matches(self.plan.protect, path):
-            return "the mission says so"
-        if matches(self._data["instructions"], path):
-            return "it instructs agents"
-        creates_judge = task.kind == "bootstrap"
-        if not (creates_judge and change.old is None):
-            if matches(self._data["configuration"], path):
-                return "it configures the tests or CI"
-            if path in self._scripts and not _in_own_scope(task, path):
-                return "a check or an agent command executes it"
-        if sections := self._data["manifests"].get(posixpath.basename(path)):
-            old, new = (self._objects.data(e.oid) if e and e.is_file else b"" for e in change[1:])
-            for section, existed in changed_sections(path, old, new, sections):
-                if existed or not creates_judge:
-                    return f"{section} there configures the tests"
-        if change.old is None:
-            return None
-        if self.is_test(task, path):
-            return self._test_edit(change)
-        if any(giver in done for giver in self._givers.get(path, ())):
-            return "an earlier task was given it"
+
+def _protection(objects: Objects, plan: Plan, task: Task, change: Change) -> str | None:
+    path, old, new = change
+    if matches(plan.protect, path):
+        return "the mission says so"
+    if _is(plan, "instructions", path):
+        return "it instructs agents"
+    creates_judge = task.kind == "bootstrap"
+    if old or not creates_judge:
+        if _is(plan, "configuration", path):
+            return "it configures the tests or CI"
+        # A scope lets a task work on a program that a check runs, and never on an existing test.
+        its_work = task.scope is not None and matches(task.scope, path) and not task.is_the_engines
+        if path in plan.guards["scripts"] and not (its_work and not (old and is_test(plan, path))):
+            return "a check or an agent command executes it"
+    if not old and (module := _shadowed(plan, path)):
+        return f"the test runner would import it in place of its own {module}"
+    if sections := _sections(plan, path):
+        for section, existed in changed_sections(
+            path, _data(objects, old), _data(objects, new), sections
+        ):
+            if existed or not creates_judge:
+                return f"{section} there configures the tests"
+    return None
+
+
+def _test_edit(objects: Objects, plan: Plan, change: Change) -> str | None:
+    """Existing tests may be added to, and nothing more."""
+    path, old, new = change
+    if old is None:
         return None
-
-    def _test_edit(self, change: Change) -> str | None:
-        path, old, new = change
-        assert old
+    if is_test(plan, path):
         if new is None:
             return "it is an existing test, and was removed"
-        if old.mode != new.mode or not old.is_file or not matches(self._data["code"], path):
+        if old.mode != new.mode or not old.is_file or not _is(plan, "extensible", path):
             return "it belongs to the existing tests"
-        how = weakening(self._objects.data(old.oid), self._objects.data(new.oid))
-        return how and f"it is an existing test, and may only be added to ({how})"
+        marker = b""
+    elif new and (inline := plan.guards["inline_tests"].get(posixpath.splitext(path)[1])):
+        marker = inline.encode()
+    else:
+        return None
+    before, after = _data(objects, old), _data(objects, new)
+    if marker not in before:
+        return None
+    how = weakening(before[before.index(marker) :], after[max(after.find(marker), 0) :])
+    return how and f"its existing tests may only be added to ({how})"
 
 
-def _in_own_scope(task: Task, path: str) -> bool:
-    return task.scope is not None and matches(task.scope, path)
+def _shadowed(plan: Plan, path: str) -> str | None:
+    """The module of the Python test runners that a new file would stand in for."""
+    for root in plan.guards["import_roots"]:
+        if path.startswith(root):
+            top, _, inner = path.removeprefix(root).partition("/")
+            name, _, ending = (inner or top).partition(".")
+            is_module = ending.rpartition(".")[2] in ("py", "pyc", "so", "pyd")
+            module = top if inner and name == "__init__" else "" if inner else name
+            if is_module and module in plan.guards["runner_modules"]:
+                return module
+    return None
+
+
+def _sections(plan: Plan, path: str) -> list[list[str]]:
+    name = posixpath.basename(path)
+    manifests = plan.guards["manifests"].items()
+    return [keys for pattern, listed in manifests if fnmatchcase(name, pattern) for keys in listed]
+
+
+def _is(plan: Plan, kind: str, path: str) -> bool:
+    # Where file names ignore case, CONFTEST.PY is conftest.py.
+    patterns = plan.guards[kind]
+    return matches(patterns, path) or (path != path.lower() and matches(patterns, path.lower()))
+
+
+def _data(objects: Objects, entry: Entry | None) -> bytes:
+    return objects.data(entry.oid) if entry and entry.is_file else b""

@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -27,11 +28,27 @@ def _parse(path: str, data: bytes) -> object:
             return tomllib.loads(text)
         if path.endswith(".json"):
             return json.loads(text)
+        if path.endswith(("js", "ts")):
+            return {"test": blocks} if (blocks := _test_block(text)) else {}
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
         return {name: dict(section) for name, section in parser.items()}
     except (ValueError, RecursionError, configparser.Error):
         return None
+
+
+def _test_block(code: str) -> list[str]:
+    """Each `test: ...` entry of a settings file that is a program, such as Vite's."""
+    blocks = []
+    for key in re.finditer(r"""\btest['"]?\s*[:=]|[{,]\s*test\s*[,}]""", code):
+        depth, end = 0, len(code)
+        for mark in re.compile(r"[(\[{}\]),;]").finditer(code, key.end()):
+            depth += (mark[0] in "([{") - (mark[0] in ")]}")
+            if depth < 0 or (depth == 0 and mark[0] in ",;"):
+                end = mark.start()
+                break
+        blocks.append("".join(code[key.start() : end].split()))
+    return blocks
 
 
 def _select(value: object, keys: Sequence[str], name: str = "") -> Iterator[tuple[str, object]]:

@@ -4,59 +4,74 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..places.bench import Bench
-from ..places.workspace import SetupFailed
+from ..places.setup import SetupFailed
 from ..store.plan import Task
 from .case import Case
-from .checks import Result, Trial
+from .results import Result
+from .runner import is_gone
 
 
-class Before(NamedTuple):
+class Start(NamedTuple):
     finding: Literal["needs work", "already met", "proves nothing"]
-    results: list[Result]
+    case: Case  # Now with its results from before the work.
+    shown: list[Result]  # The run that the finding rests on.
     why: str = ""
 
 
-def red_first(bench: Bench, case: Case, logs: Path) -> Before:
+def red_first(bench: Bench, case: Case, logs: Path) -> Start:
     """Run a task's checks before any work."""
-    task, head = case.task, case.source
+    lane, task = bench.lane, case.task
+    if task.is_the_engines:  # These exist because something is already red.
+        return Start("needs work", case, [])
+    landed_before = f"{task.id}.json" in lane.receipt_files(case.commit)
+    if landed_before:  # A later task may have retired some of its tests.
+        tree = case.trial(bench, case.start, logs).tree
+        retired = {path for path in task.given if path not in case.given}
+        checks = [
+            c for c in task.checks if not (c.path in retired and is_gone(bench.objects, c, tree))
+        ]
+        case = case._replace(task=task._replace(checks=checks))
     results = _run(bench, case, case.start, logs / "before")
+    case = case._replace(before=results)
     if _failed(task, results):
-        return Before("needs work", results)
+        return Start("needs work", case, results)
     if unclear := next((result for result in results if not result.passed), None):
         why = f"check {unclear.summary} before any work, and that does not count as failing"
-        return Before("proves nothing", results, why)
+        return Start("proves nothing", case, results, why)
+    if landed_before and (task.kind == "refactor" or not case.task.checks):
+        return Start("already met", case._replace(task=case.task._replace(kind="feature")), results)
     if task.kind == "refactor":
-        return Before("needs work", results)
+        return Start("needs work", case, results)
 
-    lane = bench.lane
-    then = bench.objects.edit(lane.code_of(_added_in(bench, task, head)), lane.given(task, head))
+    added = lane.code_of(_added_in(bench, task, case.commit))
+    then = bench.objects.edit(added, lane.stored(task.given, case.commit))
     if then != case.start:
         earlier = _run(bench, case, then, logs / "when-added")
         if _failed(task, earlier):
-            return Before("already met", earlier)
+            return Start("already met", case, earlier)
     why = "its checks pass before any work, so they prove nothing; add one that fails today"
-    return Before("proves nothing", results, why + ", or set `kind: refactor`")
+    return Start("proves nothing", case, results, why + ", or set `kind: refactor`")
 
 
 def _run(bench: Bench, case: Case, tree: str, logs: Path) -> list[Result]:
     try:
-        return Trial(bench, case.plan, tree, logs).run(case.task.checks)
+        return case.trial(bench, tree, logs).run(case.task.checks)
     except SetupFailed as failure:
-        if case.task.kind != "bootstrap" and tree == case.start:
+        if not case.task.may_start_broken and tree == case.start:
             raise
         return [Result(case.task.checks, "missing", "setup fails", failure.cause)]
 
 
 def _failed(task: Task, results: list[Result]) -> bool:
     # Providing the runner is a bootstrap task's job.
-    red = ("fail", "missing") if task.kind == "bootstrap" else ("fail",)
+    red = ("fail", "missing") if task.may_start_broken else ("fail",)
     return any(result.outcome in red for result in results)
 
 
 def _added_in(bench: Bench, task: Task, head: str) -> str:
     lane = bench.lane
-    log = ("rev-list", "--topo-order", head, "--", f"{lane.path}/lane.json")
     added = head
+    log = ("rev-list", "--topo-order", head, "--", f"{lane.path}/lane.json")
     for commit in lane.git.text(*log).split():
         plan = lane.plan_at(commit)
         if plan is None or task.id not in plan.tasks:

@@ -1,86 +1,60 @@
-"""What is already red on a tree, so that a change is blamed only for what it breaks."""
+"""The regression set, and how it does on a tree."""
 
 from collections.abc import Container, Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ..globs import matches
-from ..places.workspace import SetupFailed
+from ..places.setup import SetupFailed
+from ..store.baseline import Red
 from ..store.objects import Change, Objects
 from ..store.plan import Check, Plan, Task
-from ..store.state import Red
-from .checks import Result, Trial, is_gone
-
-ANY_CHECK = "*"  # In a `Red`: this test may fail under whichever check runs it.
+from .checks import Trial
+from .results import Result
+from .runner import is_gone
 
 
 class Standing(NamedTuple):
-    """How the regression set does on one tree."""
-
-    red: frozenset[Red] = frozenset()
+    red: Red = Red()
     # The tests that passed, for each set of checks that shared a call of the runner.
-    passed: Mapping[frozenset[str], frozenset[str]] = {}
+    passed: Mapping[frozenset[str], frozenset[str]] = MappingProxyType({})
 
-    @property
-    def red_checks(self) -> set[str]:
-        return {red.check for red in self.red}
-
-
-def reds(results: Iterable[Result]) -> frozenset[Red]:
-    found: set[Red] = set()
-    for result in results:
-        if not result.passed:
-            named = result.outcome == "fail" and result.report and result.report.failed
-            found.update(Red(c.name, test) for c in result.checks for test in named or [""])
-    return frozenset(found)
+    def alone(self, plan: Plan) -> set[str]:
+        """The checks to keep out of a shared call, since a failure in one may end it early."""
+        with_failures = plan.regression if self.red.tests else []
+        return {*self.red.checks, *(check.name for check in with_failures)}
 
 
-def standing_of(results: list[Result]) -> Standing:
+def standing_after(before: Red, live: list[Check], results: list[Result]) -> Standing:
+    """The standing that `results` show. What they did not run again stays as it was `before`."""
+    ran = {check.name for result in results for check in result.checks}
+    skipped = [check for check in live if check.name not in ran]
     passed = {
         frozenset(check.name for check in result.checks): result.report.passed
         for result in results
         if result.report
     }
-    return Standing(reds(results), passed)
+    red = Red(checks=before.checks & {check.name for check in skipped})
+    if any(check.kind == "test" for check in skipped):
+        red |= Red(tests=before.tests.difference(*passed.values()))
+    for result in results:
+        red |= result.red
+    return Standing(red, passed)
 
 
-def is_known(red: Red, baseline: Container[Red]) -> bool:
-    named_test = red.test and Red(ANY_CHECK, red.test) in baseline
-    return bool(red in baseline or Red(red.check) in baseline or named_test)
-
-
-def survey(trial: Trial, checks: list[Check], bootstrapping: bool = False) -> list[Result]:
-    """Run checks so that each failure is put down to one of them."""
-    try:
-        merged = trial.run(checks)
-    except SetupFailed as failure:
-        if not bootstrapping:  # Until a bootstrap task lands, there may be nothing to set up.
-            raise
-        return [Result([check], "missing", "setup fails", failure.cause) for check in checks]
-    results = []
-    for result in merged:
-        if result.outcome == "fail" and len(result.checks) > 1:
-            apart = trial.run(result.checks, alone={check.name for check in result.checks})
-            # Tests that fail only together stay a failure of them all.
-            results += [result] if all(one.passed for one in apart) else apart
-        else:
-            results.append(result)
-    return results
-
-
-def live_checks(
+def regression_set(
     objects: Objects, plan: Plan, done: Container[str], tree: str, landing: Task | None = None
 ) -> list[Check]:
-    """The regression set on `tree`.
+    """The mission's regression checks, and those of done tasks that nothing supersedes.
 
     A done task's `test` check retires with its file, which only a task that revises the file, or
     the base branch, can remove.
     """
-    checks = plan.regression_set(done, landing)
-    of_tasks = checks[len(plan.regression) :]
-    return [*plan.regression, *(c for c in of_tasks if not is_gone(objects, c, tree))]
+    of_tasks = (check for task in plan.live_tasks(done, landing) for check in task.checks)
+    return [*plan.regression, *(check for check in of_tasks if not is_gone(objects, check, tree))]
 
 
-def affected(checks: list[Check], changes: list[Change]) -> list[Check]:
+def affected(checks: Iterable[Check], changes: list[Change]) -> list[Check]:
     """The checks to run: those with no `inputs`, and those whose inputs changed."""
     return [
         check
@@ -89,7 +63,22 @@ def affected(checks: list[Check], changes: list[Change]) -> list[Check]:
     ]
 
 
-def still_red(before: Iterable[Red], live: list[Check], ran: list[Check]) -> set[Red]:
-    """What was red, in the live checks that were not run again."""
-    skipped = {check.name for check in live} - {check.name for check in ran}
-    return {red for red in before if red.check in skipped}
+def survey(
+    trial: Trial, checks: list[Check], alone: Container[str] = (), setup_may_fail: bool = False
+) -> list[Result]:
+    """Run checks so that each failure is put down to a test, or to one of them."""
+    try:
+        merged = trial.run(checks, alone)
+    except SetupFailed as failure:
+        if not setup_may_fail:
+            raise
+        return [Result([check], "missing", "setup fails", failure.cause) for check in checks]
+    results = []
+    for result in merged:
+        if result.outcome == "fail" and len(result.red.checks) > 1:
+            apart = trial.run(result.checks, alone=result.red.checks)
+            # Tests that fail only together stay a failure of them all.
+            results += [result] if all(one.passed for one in apart) else apart
+        else:
+            results.append(result)
+    return results

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from ..errors import Stopped
 
 GRACE_SECONDS = 2  # Between the polite signal and the final one.
 
-# Reads the running process group on each line. Its input ends only when the engine is gone.
-_WATCHDOG = 'while read -r line; do group=$line; done; [ -z "$group" ] || kill -s KILL -- "-$group"'
+# Reads the running process groups on each line. Its input ends only when the engine is gone.
+_WATCHDOG = 'while read -r line; do all=$line; done; for g in $all; do kill -s KILL -- "-$g"; done'
 
 
 class Finished(NamedTuple):
@@ -27,7 +27,9 @@ class Finished(NamedTuple):
 class Processes:
     def __init__(self) -> None:
         self.stopping = False
-        self._group: int | None = None
+        self.started = 0
+        self._groups: set[int] = set()
+        self._telling = threading.Lock()
         self._watchdog = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHDOG],
             bufsize=0,
@@ -53,6 +55,7 @@ class Processes:
         Its streams are files, so no child can stall the engine by holding a pipe.
         """
         self.raise_if_stopping()
+        self.started += 1
         started = time.monotonic()
         stdout.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as files:
@@ -65,7 +68,7 @@ class Processes:
                 stderr=files.enter_context(stderr.open("wb")) if stderr else subprocess.STDOUT,
                 start_new_session=True,
             )
-        self._watch(process.pid)
+        self._watch(self._groups.add, process.pid)
         deadline = threading.Timer(seconds, self._end, [process.pid])
         deadline.daemon = True
         deadline.start()
@@ -74,7 +77,7 @@ class Processes:
         code = process.wait()
         deadline.cancel()
         _signal(process.pid, signal.SIGKILL)
-        self._watch(None)
+        self._watch(self._groups.discard, process.pid)
         self.raise_if_stopping()
         elapsed = time.monotonic() - started
         return Finished(code, elapsed >= seconds, round(elapsed, 3))
@@ -82,8 +85,8 @@ class Processes:
     def stop(self) -> None:
         """End what is running, and start nothing more. Safe in a signal handler."""
         self.stopping = True
-        if self._group:
-            self._end(self._group)
+        for group in list(self._groups):
+            self._end(group)
 
     def raise_if_stopping(self) -> None:
         if self.stopping:
@@ -95,16 +98,16 @@ class Processes:
     def _end(self, group: int) -> None:
         _signal(group, signal.SIGTERM)
         final = threading.Timer(
-            GRACE_SECONDS, lambda: self._group == group and _signal(group, signal.SIGKILL)
+            GRACE_SECONDS, lambda: group in self._groups and _signal(group, signal.SIGKILL)
         )
         final.daemon = True
         final.start()
 
-    def _watch(self, group: int | None) -> None:
-        self._group = group
+    def _watch(self, change: Callable[[int], None], group: int) -> None:
         assert self._watchdog.stdin
-        with contextlib.suppress(BrokenPipeError):
-            self._watchdog.stdin.write(f"{group or ''}\n".encode())
+        with self._telling, contextlib.suppress(BrokenPipeError):
+            change(group)
+            self._watchdog.stdin.write(" ".join(map(str, self._groups)).encode() + b"\n")
 
 
 def _signal(group: int, number: int) -> bool:
@@ -116,6 +119,8 @@ def _signal(group: int, number: int) -> bool:
 
 def tail(log: Path, limit: int) -> str:
     """The end of a log, however large it is."""
+    if not log.is_file():  # With no sandbox, what wrote it can also remove it.
+        return ""
     with log.open("rb") as file:
         skipped = file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
         return "[...]\n" * (skipped > 0) + file.read(limit).decode(errors="replace")

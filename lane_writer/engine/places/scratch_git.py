@@ -6,10 +6,10 @@ files, and shares nothing with the user's: no refs, hooks, settings or objects.
 
 import os
 import shutil
-import stat
 from pathlib import Path
 
 from ..store.objects import FOLDER, SUBMODULE, Objects, write_loose
+from .folders import remove
 
 _CONFIG = """\
 [core]
@@ -76,22 +76,3 @@ class ScratchGit:
 
 def _c_quoted(path: Path) -> str:
     return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def remove(path: Path) -> None:
-    """Delete a file or a folder of the engine's own, read-only or not. Links are not followed."""
-    if path.is_symlink() or path.is_file():
-        path.unlink()
-    elif path.exists():
-        try:
-            shutil.rmtree(path)
-        except PermissionError:
-            _unlock(path)
-            shutil.rmtree(path)
-
-
-def _unlock(folder: Path) -> None:
-    folder.chmod(stat.S_IRWXU)
-    for entry in os.scandir(folder):
-        if entry.is_dir(follow_symlinks=False):
-            _unlock(Path(entry.path))

@@ -1,180 +1,231 @@
-"""A plain folder outside the repo, which the engine fills and snapshots through its own index."""
+"""A place to run an agent or checks: a checkout outside the repo, set up, and in the sandbox."""
 
-import json
 import os
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ..errors import Exit, LaneError
 from ..globs import literal, matches
 from ..store.formats import digest
 from ..store.git import GitError
-from ..store.objects import Objects
+from ..store.objects import Entry, Objects
 from ..store.plan import Plan
+from .checkout import Checkout
+from .folders import listing, remove, revert
+from .private import Private
 from .process import Finished, Processes, tail
-from .scratch_git import ScratchGit, remove
+from .sandbox import Sandbox, View
+from .scratch_git import ScratchGit
+from .setup import Setup, SetupFailed, is_dependency_cache
 
-# A folder in which setup made more files than this is kept whole, like node_modules.
-_MANY_FILES = 50
+_HOME = "~"  # In `Setup.watched`.
 
 
-class SetupFailed(LaneError):
-    def __init__(self, command: str, how: str, output: str) -> None:
-        hint = "fix the `setup` command or what it needs, and run again"
-        super().__init__(f"setup ({command}) {how}:\n{output.rstrip()}", hint, Exit.PERSON)
+class Shared(NamedTuple):
+    """What all of a run's workspaces have in common."""
+
+    objects: Objects
+    processes: Processes
+    sandbox: Sandbox
+    plan: Plan  # The one that is running. An audit also prepares workspaces for older ones.
+    env: Mapping[str, str]
+    pysite: Path
+    user_ignores: bytes
+
+
+class AgentCall(NamedTuple):
+    prompt: Path
+    stderr: Path
+    programs: Path  # A folder that it may run programs from.
+    read_only: bool
 
 
 class Workspace:
-    def __init__(
-        self, home: Path, objects: Objects, processes: Processes, env: Mapping[str, str]
-    ) -> None:
-        self._home, self._objects, self._processes = home, objects, processes
+    def __init__(self, home: Path, shared: Shared, *, judges: bool) -> None:
+        self._judges = judges  # Whether checks run here, and so must not affect the next ones.
+        self._home, self._shared, self._objects = home, shared, shared.objects
         # Some tools name a project after its folder.
-        self.path = home / "tree" / (objects.git.root.name or "repo")
-        self._env = {**env, "PWD": str(self.path), "GIT_CEILING_DIRECTORIES": str(self.path.parent)}
-        self._env["LANE_PYTHON_ROOTS"] = f"{self.path}\n{env['LANE_PYTHON_ROOTS']}"
-        self._index = home / "index"
-        self._record = home / "setup.json"
-        self._scratch = ScratchGit(objects, home / "objects")
-        self._user_ignores: bytes | None = None
-        self._setup = json.loads(self._record.read_bytes()) if self._record.exists() else {}
-        (home / "index.lock").unlink(
-            missing_ok=True
-        )  # A killed run's. This one has the lane's lock.
+        self.path = home / "tree" / (shared.objects.git.root.name or "repo")
+        self.reports = home / "reports"
+        self._checkout = Checkout(shared.objects, self.path, home / "index")
+        self._scratch = ScratchGit(shared.objects, home / "objects")
+        self._setup = Setup(home / "setup.json")
+        jailed = shared.sandbox.kind != "none"
+        self._private = Private(home, shared.sandbox, shared.plan.sandbox) if jailed else None
+        self._concealed: dict[str, Entry | None] = {}
+        self.user: object = None  # Whoever last had it filled may go on without filling it again.
+        self._known: tuple[str | None, int] = (None, 0)
 
-    def prepare(self, tree: str, plan: Plan) -> None:
+    @property
+    def _pristine(self) -> str | None:
+        """The tree that is there with nothing beside it, if that is known."""
+        tree, as_of = self._known
+        # Without a sandbox, a process in any workspace may have written here.
+        return tree if self._private or as_of == self._shared.processes.started else None
+
+    @_pristine.setter
+    def _pristine(self, tree: str | None) -> None:
+        self._known = (tree, self._shared.processes.started)
+
+    def prepare(self, tree: str, plan: Plan, *, set_up: bool = True) -> None:
         """Hold exactly `tree` and what setup made, with a new .git."""
-        self.check_out(tree)
-        if self._setup.get("of", "") != _setup_version(plan) and self._setup:
+        version = digest([plan.setup, plan.env, plan.sandbox, self._shared.sandbox.kind])
+        if self._setup.version != version or not self._revert_watched():
             self.discard()
-            self.check_out(tree)
+        tree = self.check_out(tree)
         self._new_git(tree, plan)
-        if plan.setup and self._needs_setup(tree, plan):
+        refurnished = self._private and self._private.furnish()
+        if set_up and plan.setup and self._needs_setup(tree, plan):
             self._run_setup(tree, plan)
             self.check_out(tree)  # Setup may have rewritten a tracked file, such as a lock file.
             self._new_git(tree, plan)
+        if refurnished or not self._setup.version:
+            self._setup.version = version
+            self._setup.watched = {
+                n: listing(*self._watch(n)) for n in (*self._setup.watched, _HOME)
+            }
+            self._setup.save()
 
-    def check_out(self, tree: str) -> None:
-        if not (self._intact() and self._index.exists()):
+    def check_out(self, tree: str) -> str:
+        """Hold `tree` and what setup made. Returns the tree as the workspace shows it."""
+        self.user = None
+        if not self._checkout.is_intact():
             self.discard()
+        for sibling in set(self.path.parent.iterdir()) - {self.path}:  # Tools look upwards too.
+            remove(sibling)
         try:
-            self._reset(tree)
+            return self._reset(tree)
         except GitError:  # Something there resists, such as a read-only folder.
             self.discard()
-            self._reset(tree)
-        for folder in self._setup.get("empty", ()):
-            (self.path / folder).mkdir(parents=True, exist_ok=True)
+            return self._reset(tree)
 
-    def restore(self, tree: str) -> None:
+    def restore(self, tree: str) -> str:
         """Make the tracked files those of `tree`, and leave the rest alone."""
-        self._git("read-tree", "--reset", "-u", tree)
+        self.resume(tree)
+        shown = self._objects.edit(tree, dict.fromkeys(self._concealed))
+        if shown != self._pristine:
+            self._checkout.restore(shown)
+            self._pristine = self._pristine and shown
+        return shown
+
+    def resume(self, tree: str) -> None:
+        """Take the folder, as it is, for work on `tree`."""
+        # Hidden files may have come from a folder that is committed too.
+        found = {folder: self._objects.find(tree, folder) for folder in self._shared.plan.concealed}
+        self._concealed = {folder: entry for folder, entry in found.items() if entry}
 
     def snapshot(self) -> str:
-        """The tree of the files there now, less what is ignored."""
-        if not self._intact():
-            raise GitError("add", b"the workspace folder was removed or replaced")
-        self._git("-c", f"core.excludesFile={self._home}/ignores", "add", "--all")
-        return self._git("write-tree").decode().strip()
+        return self._objects.edit(self._checkout.snapshot(self._home / "ignores"), self._concealed)
+
+    def differences(self, tree: str) -> tuple[list[str], list[str]]:
+        """How the folder differs from the `tree` that it was given: files changed, and added."""
+        changed, added = self._checkout.differences(self._setup.kept)
+        if not changed and not added:
+            self._pristine = self._objects.edit(tree, dict.fromkeys(self._concealed))
+        return changed, added
 
     def discard(self) -> None:
         remove(self._home)
-        self._setup = {}
-        self.path.mkdir(parents=True)
+        self.user = None
+        self._setup, self._pristine = Setup(self._home / "setup.json"), None
+        for folder in (self.path, self.reports):
+            folder.mkdir(parents=True)
 
     def environment(self, plan: Plan) -> dict[str, str]:
-        env = dict(self._env)
+        shared = self._shared
+        env = self._private.environment(shared.env) if self._private else dict(shared.env)
         for name, value in plan.env.items():
             # Values are literal, except that one may extend itself, as in `PATH: bin:$PATH`.
-            inherited = os.environ.get(name, "")
-            parts = (
-                inherited if p in (f"${name}", f"${{{name}}}") else p for p in value.split(":")
-            )
-            env[name] = ":".join(parts)
-        for name, separator in (("PYTHONPATH", os.pathsep), ("PYTEST_ADDOPTS", " ")):
-            ours = env.pop(f"LANE_{name}")
+            own = (f"${name}", f"${{{name}}}")
+            env[name] = ":".join(env.get(name, "") if p in own else p for p in value.split(":"))
+        for name, separator, ours in (
+            ("PYTHONPATH", os.pathsep, str(shared.pysite)),
+            ("LANE_PYTHON_ROOTS", "\n", str(self.path)),
+            # Or one module that already fails to import would keep all the rest from running.
+            ("PYTEST_ADDOPTS", " ", "--continue-on-collection-errors"),
+        ):
             env[name] = separator.join(filter(None, [ours, env.get(name)]))
-        return env
+        return env | {"PWD": str(self.path), "GIT_CEILING_DIRECTORIES": str(self.path.parent)}
 
     def shell(self, command: str, plan: Plan, log: Path, seconds: float) -> Finished:
-        argv, env = ["/bin/sh", "-c", command], self.environment(plan)
-        return self._processes.run(argv, cwd=self.path, env=env, seconds=seconds, stdout=log)
+        return self.run(["/bin/sh", "-c", command], self.environment(plan), seconds, log)
 
-    def output(self, log: Path) -> str:
-        """The end of a log, with paths as they are in any copy of the repo."""
-        return tail(log, 8000).replace(f"{self.path}/", "")
+    def run(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        seconds: float,
+        stdout: Path,
+        agent: AgentCall | None = None,
+    ) -> Finished:
+        self._pristine = None
+        if self._private:
+            write, read = [self._private.home, self.reports], [self._home / "objects"]
+            (read if agent and agent.read_only else write).append(self.path)
+            if agent:
+                write += self._private.logins()
+                read.append(agent.programs)
+            view = View(self.path, write, [*read, self._shared.pysite], self._private.tmp)
+            argv = self._shared.sandbox.wrap(argv, view)
+        streams = {"stdin": agent.prompt, "stderr": agent.stderr} if agent else {}
+        try:
+            return self._shared.processes.run(
+                argv, cwd=self.path, env=env, seconds=seconds, stdout=stdout, **streams
+            )
+        finally:
+            if agent and self._private:
+                self._private.hand_back_logins()
 
-    def _intact(self) -> bool:
-        # A link in the folder's place could lead git to clean the user's checkout.
-        return self.path.is_dir() and os.path.realpath(self.path) == str(self.path)
+    def relative(self, text: str) -> str:
+        """`text`, with paths as they are in any copy of the repo."""
+        return text.replace(f"{self.path}/", "")
 
-    def _reset(self, tree: str) -> None:
-        self.restore(tree)
-        keep = (f"--exclude={pattern}" for pattern in self._setup.get("made", ()))
-        self._git("clean", "-ffdxq", *keep)
+    def _reset(self, tree: str) -> str:
+        was_pristine = self._pristine
+        shown = self.restore(tree)
+        if not was_pristine:
+            self._checkout.clean(self._setup.kept)
+        for folder in self._setup.empty_folders:
+            if not os.path.lexists(self.path / folder.partition("/")[0]):
+                (self.path / folder).mkdir(parents=True)
+        self._pristine = shown
+        return shown
 
     def _new_git(self, tree: str, plan: Plan) -> None:
-        if self._user_ignores is None:
-            self._user_ignores = self._objects.git.global_ignores()
-        ours = [*plan.guards["litter"], *self._setup.get("made", ())]
-        ignores = b"\n".join([self._user_ignores, *map(os.fsencode, ours), b""])
+        ours = [*plan.guards["litter"], *self._setup.kept]
+        ignores = b"\n".join([self._shared.user_ignores, *map(os.fsencode, ours), b""])
         (self._home / "ignores").write_bytes(ignores)
-        self._scratch.create(self.path / ".git", tree, self._index, ignores)
+        self._scratch.create(self.path / ".git", tree, self._checkout.index, ignores)
 
     def _needs_setup(self, tree: str, plan: Plan) -> bool:
-        last = self._setup.get("tree")
+        last = self._setup.tree
         if last is None or self._objects.git.read(last) is None:
             return True
-        inputs = [*plan.guards["locks"], *map(literal, plan.commands[plan.setup].scripts)]
+        inputs = [*plan.guards["setup_inputs"], *map(literal, plan.commands[plan.setup].scripts)]
         return any(matches(inputs, change.path) for change in self._objects.diff(last, tree))
 
     def _run_setup(self, tree: str, plan: Plan) -> None:
-        self._record.unlink(missing_ok=True)
-        self._setup.pop("tree", None)
+        self._setup.forget()
         log = self._home / "setup.log"
         seconds = max(plan.limits.agent_seconds, plan.limits.check_seconds)
         finished = self.shell(plan.setup, plan, log, seconds)
         if finished.code or finished.timed_out:
             how = "timed out" if finished.timed_out else f"exited {finished.code}"
-            raise SetupFailed(plan.setup, how, self.output(log)[-2000:])
+            raise SetupFailed(plan.setup, how, self.relative(tail(log, 2000)))
         # Bytecode that setup left beside the source could outlive an edit made in the same second.
-        others = ("ls-files", "-z", "--others", "--exclude=__pycache__/")
-        tops, files = (_names(self._git(*others, *more)) for more in (["--directory"], []))
-        made, empty = _products(tops, files)
-        self._setup = {"of": _setup_version(plan), "tree": tree, "made": made, "empty": empty}
-        draft = self._record.with_suffix(".new")
-        draft.write_text(json.dumps(self._setup))
-        draft.replace(self._record)
+        skip = "--exclude=__pycache__/"
+        tops, files = self._checkout.untracked(skip, "--directory"), self._checkout.untracked(skip)
+        self._setup.watched = {folder: {} for folder in self._setup.note_products(tops, files)}
+        self._setup.tree = tree
 
-    def _git(self, *args: str) -> bytes:
-        git = self._objects.git
-        env = {
-            "GIT_DIR": str(git.git_dir),
-            "GIT_WORK_TREE": str(self.path),
-            "GIT_INDEX_FILE": str(self._index),
-        }
-        # The checkout's file system may lack modes and links; this one is the engine's choice.
-        settings = ("-c", "core.fileMode=true", "-c", "core.symlinks=true")
-        return git.run(*settings, *args, cwd=self.path, env=env)
+    def _watch(self, name: str) -> tuple[Path, Callable[[str], bool]]:
+        """A watched folder, and which of its paths may change."""
+        if name != _HOME:
+            return self.path / name, is_dependency_cache
+        return self._home / "home", self._private.is_cache if self._private else bool
 
-
-def _setup_version(plan: Plan) -> str:
-    return digest([plan.setup, plan.env]) if plan.setup else ""
-
-
-def _names(listing: bytes) -> list[str]:
-    return [os.fsdecode(name) for name in listing.split(b"\0") if name]
-
-
-def _products(tops: Sequence[str], files: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Patterns for what setup made, and its empty folders.
-
-    A folder that setup only started, as with `mkdir out`, must stay open to the agent's files.
-    """
-    inside: dict[str, list[str]] = defaultdict(list)
-    folders = {top for top in tops if top.endswith("/")}
-    for file in files:
-        above = (file[: index + 1] for index, letter in enumerate(file) if letter == "/")
-        inside[next((folder for folder in above if folder in folders), file)].append(file)
-    made = [[top] if len(found) > _MANY_FILES else found for top, found in inside.items()]
-    return [literal(path) for paths in made for path in paths], sorted(folders - inside.keys())
+    def _revert_watched(self) -> bool:
+        watched = ((*self._watch(name), before) for name, before in self._setup.watched.items())
+        return not self._judges or all(
+            revert(folder, before, skip) for folder, skip, before in watched
+        )

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from ..globs import matches
 from .plan import Check, Plan, Task
 
+_SANDBOXES = ("none", "auto", "required")
+
 
 def unexplained(old: Plan, new: Plan) -> list[str]:
     """The weakenings from `old` to `new` that no amendment since `old` gives a reason for."""
@@ -22,8 +24,20 @@ def weakenings(old: Plan, new: Plan) -> Iterator[str]:
     for pattern in new.protect:
         if pattern not in old.protect and pattern.startswith("!"):
             yield f"protect no longer covers {pattern[1:]}"
-    if old.test_command and old.test_command != new.test_command:
-        yield f"the test command becomes {new.test_command!r}"
+    for folder, command in old.test_commands.items():
+        if command != new.test_commands.get(folder):
+            yield f"the test command {command!r} becomes {new.test_commands.get(folder)!r}"
+    yield from (
+        f"{rule['name']} is no longer forbidden" for rule in old.forbid if rule not in new.forbid
+    )
+    if _SANDBOXES.index(new.sandbox["mode"]) < _SANDBOXES.index(old.sandbox["mode"]):
+        yield f"sandbox becomes {new.sandbox['mode']}"
+    yield from (f"the {role} role is dropped" for role in old.agents if role not in new.agents)
+    if old.review and not old.review["advisory"]:
+        if not new.review or new.review["advisory"]:
+            yield "a review can no longer veto"
+        elif any(old.review[key] != new.review[key] for key in ("scores", "quorum")):
+            yield f"the review's rules become {new.review['scores']}, quorum {new.review['quorum']}"
     for id, task in old.tasks.items():
         if id in new.tasks:
             yield from _task_weakenings(task, new.tasks[id])
@@ -44,9 +58,13 @@ def _task_weakenings(old: Task, new: Task) -> Iterator[str]:
         yield f"{owner} widens its scope to {pattern}"
     for pattern in _widened(old.revises, new.revises):
         yield f"{owner} now revises {pattern}"
-    for path in old.given:
-        if path not in new.given:
-            yield f"{owner} drops the given file {path}"
+    for path in (*old.given, *old.hidden):
+        if path not in new.given and path not in new.hidden:
+            yield f"{owner} drops the file {path}"
+    yield from (f"{owner} now allows {name}" for name in new.allow if name not in old.allow)
+    for unit, most in old.limits.items():
+        if new.limits.get(unit, most + 1) > most:
+            yield f"{owner} may change more than {most} {unit}"
     if old.kind != new.kind and new.kind in ("refactor", "bootstrap"):
         yield f"{owner} becomes a {new.kind}"
 

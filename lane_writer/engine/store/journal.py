@@ -11,6 +11,7 @@ from .formats import FORMAT, Json, damaged, decode
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._seen, self._overwritten = _stamp(path), False
         data = path.read_bytes() if path.exists() else b""
         # A last line with no newline was torn by a crash, before anything could depend on it.
         self._whole = data.rfind(b"\n") + 1
@@ -22,11 +23,30 @@ class Journal:
 
     def append(self, event: Json) -> None:
         event["time"] = round(time.time(), 3)
+        if self._seen != _stamp(self.path):
+            self._overwritten = True
+            self._rewrite()
         lines = [event] if self._whole else [{"format": FORMAT, "journal": self.id}, event]
         with self.path.open("ab") as file:
             file.truncate(self._whole)
-            self._whole += file.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+            self._whole += file.write(_encoded(lines))
+        self._seen = _stamp(self.path)
         self.events.append(event)
+
+    def _rewrite(self) -> None:
+        """Put back what this process knows to be the record, and keep what was found beside it."""
+        if self.path.exists():
+            self.path.replace(self.path.with_name(f"journal.tampered-{int(time.time())}"))
+        lines = [{"format": FORMAT, "journal": self.id}, *self.events]
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._whole = self.path.write_bytes(_encoded(lines))
+
+    def is_intact(self) -> bool:
+        """Whether the file is as this process last saw it."""
+        return self._seen == _stamp(self.path) and not self._overwritten
+
+    def last(self, kind: str) -> Json | None:
+        return next((event for event in reversed(self.events) if event["event"] == kind), None)
 
     def commits(self, *kinds: str) -> set[str]:
         return {event["commit"] for event in self.events if event["event"] in kinds}
@@ -43,3 +63,15 @@ class Journal:
         if not isinstance(event, dict) or not {"n", "event"} <= event.keys():
             raise damaged(f"{self.path}:{number}", "it is not an event")
         return event
+
+
+def _encoded(lines: list[Json]) -> bytes:
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_ctime_ns

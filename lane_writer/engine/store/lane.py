@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..errors import Exit, LaneError
+from .baseline import Red
 from .formats import Json, decode, encode
 from .git import Git, GitError
 from .journal import Journal
@@ -15,7 +16,7 @@ from .lock import Lock
 from .objects import FOLDER, Entry, Objects
 from .plan import Plan, Task
 from .sources import fingerprint_of
-from .state import Red, State
+from .state import State
 
 LANES = "lanes"
 
@@ -31,10 +32,12 @@ class Lane:
         self.objects = Objects(self.git)
         self.branch = f"lane/{self.name}"
         self.ref = f"refs/heads/{self.branch}"
+        self.attempt_refs = f"refs/lane/{self.name}"
         self.state_path = f"{self.path}/state"
         self.private = self.git.common_dir / "lanes" / self.name  # Out of reach of `git clean`.
         self.lock = Lock(self.private / "lock")
         self._plans: dict[str, Plan] = {}
+        self._receipts: dict[str, Json] = {}
         self._local_tip: str | None = None  # None while the tip is only a remote-tracking ref.
 
     # Everything below is read on first use, so a writer can take the lock before it looks.
@@ -55,7 +58,12 @@ class Lane:
     def tip(self) -> str | None:
         """The lane branch's commit, once work has begun."""
         self._local_tip = self.git.resolve(self.ref)
-        return self._local_tip or self.git.branch_tip(self.branch)
+        tip = self._local_tip or self.git.branch_tip(self.branch)
+        if tip and not self._local_tip:
+            # The branch was merged and deleted, and an older copy is left on the remote.
+            shipped = self.receipt_files(self.git.resolve("HEAD")).keys()
+            return None if self.receipt_files(tip).keys() < shipped else tip
+        return tip
 
     @cached_property
     def head(self) -> str | None:
@@ -67,6 +75,21 @@ class Lane:
         path = f"{self.state_path}/state.json"
         data = self.objects.file(self.tree_of(self.head), path)
         return State(data, f"{path} on {self.branch}", self.journal)
+
+    @property
+    def base(self) -> str | None:
+        """The base branch. This clone's own record outranks what the lane branch says."""
+        started = self.journal.last("started")
+        if started:
+            return str(started["base"])
+        claimed = self.state.base
+        tip = claimed and self.git.branch_tip(claimed)
+        # Whatever the base has goes unaudited, so it must not be a branch of a forger's choosing.
+        fork, here = (
+            tip and self.tip and self.git.merge_base(self.tip, tip),
+            self.git.resolve("HEAD"),
+        )
+        return None if fork and here and self.git.merge_base(fork, here) != fork else claimed
 
     @cached_property
     def receipts(self) -> dict[str, Json]:
@@ -91,6 +114,11 @@ class Lane:
     def command(self, verb: str) -> str:
         """What to type for an engine verb, from the repo's root."""
         return f"python3 {self.path}/harness {verb}"
+
+    def originals(self) -> list[str]:
+        """The folders on this machine that the writer copied hidden files from."""
+        record = self.private / "originals"
+        return os.fsdecode(record.read_bytes()).split("\0")[:-1] if record.exists() else []
 
     def cache(self) -> Path:
         """Where the workspaces go: outside the repo, and not in a temporary folder."""
@@ -129,27 +157,40 @@ class Lane:
         }
 
     def read_receipt(self, name: str, entry: Entry) -> Json:
-        where = f"{self.state_path}/receipts/{name} on {self.branch}"
-        return decode(self.objects.data(entry.oid), where, task=str, hash=str, tree=str)
+        if entry.oid not in self._receipts:
+            where = f"{self.state_path}/receipts/{name} on {self.branch}"
+            data = self.objects.data(entry.oid)
+            self._receipts[entry.oid] = decode(data, where, task=str, hash=str, tree=str)
+        return self._receipts[entry.oid]
 
-    def given(self, task: Task, commit: str | None) -> dict[str, Entry]:
-        """A task's given files, by their path in the repo."""
-        tree, files = self.tree_of(commit), {}
-        for path, stored in task.given.items():
+    def stored(self, files: Mapping[str, str], commit: str | None) -> dict[str, Entry]:
+        """A task's given or hidden files, by their path in the repo."""
+        tree, found = self.tree_of(commit) if files else "", {}
+        for path, stored in files.items():
             entry = self.objects.find(tree, f"{self.path}/{stored}")
             if entry is None:
-                raise LaneError(
-                    f"{self.path}/{stored}, given to task {task.id}, is not committed",
-                    f"run `git add -f {self.path}`, and commit",
-                )
-            files[path] = entry
-        return files
+                hint = f"run `git add -f {self.path}`, and commit"
+                raise LaneError(f"{self.path}/{stored} is not committed", hint)
+            found[path] = entry
+        return found
 
-    def baseline_at(self, commit: str | None) -> frozenset[Red]:
+    def baseline_at(self, commit: str | None) -> Red:
         path = f"{self.state_path}/baseline.json"
         data = self.objects.file(self.tree_of(commit), path)
-        red = {} if data is None else decode(data, f"{path} on {self.branch}", red=list)["red"]
-        return frozenset(Red(entry["check"], entry["test"]) for entry in red)
+        if data is None:
+            return Red()
+        saved = decode(data, f"{path} on {self.branch}", tests=list, checks=list)
+        return Red(frozenset(saved["tests"]), frozenset(saved["checks"]))
+
+    def proof_subject(self) -> Json:
+        """All that a proof is about. It lapses when any of this changes."""
+        receipts = self.objects.find(self.tree_of(self.head), f"{self.state_path}/receipts")
+        return {
+            "plan": self.plan.digest,
+            "tree": self.code,
+            "lane": self.head and self.definition_at(self.head),
+            "receipts": receipts and receipts.oid,
+        }
 
     # Writing. Only the holder of the lock may.
 
@@ -170,9 +211,10 @@ class Lane:
         self,
         code: str,
         state: Mapping[str, bytes],
-        baseline: frozenset[Red],
+        baseline: Red,
         message: str,
         merging: str | None = None,
+        task: Task | None = None,
     ) -> str:
         """A commit on the head, with `code` and these state files. It moves no branch.
 
@@ -181,13 +223,14 @@ class Lane:
         assert self.head
         files = dict(state)
         if baseline != self.baseline_at(self.head):
-            files["baseline.json"] = encode({"red": [red._asdict() for red in sorted(baseline)]})
+            files["baseline.json"] = encode({k: sorted(v) for k, v in baseline._asdict().items()})
         edits = {
             LANES: self.objects.find(self.tree_of(merging or self.head), LANES),
             self.state_path: self.objects.find(self.tree_of(self.head), self.state_path),
         }
         for name, data in files.items():
             edits[f"{self.state_path}/{name}"] = self.objects.write_file(data)
+        message += f"\n\nLane: {self.name}" + (f"\nLane-Task: {task.id}" if task else "")
         parents = [self.head, merging] if merging else [self.head]
         return self.objects.write_commit(self.objects.edit(code, edits), parents, message)
 
@@ -210,7 +253,7 @@ class Lane:
         self._local_tip = self.tip = self.head = commit
         self.code = self.code_of(commit)
 
-    def save_state(self, baseline: frozenset[Red] | None = None) -> None:
+    def save_state(self, baseline: Red | None = None) -> None:
         """Commit what another clone needs, if any of it is new."""
         stored, data = self.baseline_at(self.tip), self.state.take_unsaved()
         baseline = stored if baseline is None else baseline

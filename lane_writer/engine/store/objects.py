@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..errors import LaneError
 from .git import Git
 
-FOLDER, FILE, PROGRAM, SUBMODULE = "40000", "100644", "100755", "160000"
+FOLDER, FILE, PROGRAM, LINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
 
 
 class Entry(NamedTuple):
@@ -36,6 +36,12 @@ class Commit(NamedTuple):
     oid: str
     tree: str
     parents: tuple[str, ...]
+    message: str
+
+    @property
+    def is_a_lanes(self) -> bool:
+        """Whether it says that an engine made it."""
+        return "\nLane: " in self.message
 
 
 def write_loose(store: Path, hash_name: str, kind: str, data: bytes) -> str:
@@ -73,9 +79,9 @@ class Objects:
         return found.data
 
     def commit(self, oid: str) -> Commit:
-        header = self.data(oid).partition(b"\n\n")[0].decode(errors="replace")
+        header, _, message = self.data(oid).decode(errors="replace").partition("\n\n")
         tree, *parents = re.findall(r"^(?:tree|parent) (\w+)$", header, re.MULTILINE)
-        return Commit(oid, tree, tuple(parents))
+        return Commit(oid, tree, tuple(parents), message)
 
     def find(self, tree: str, path: str) -> Entry | None:
         entry: Entry | None = Entry(FOLDER, tree)

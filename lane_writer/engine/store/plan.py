@@ -9,7 +9,7 @@ from ..errors import LaneError
 from .formats import Json, decode, digest
 
 # The engine's own tasks. No mission can use these ids.
-MERGE, PROOF = "_merge", "_proof"
+MERGE, PROOF, GUARD = "_merge", "_proof", "_guard"
 
 
 class Check(NamedTuple):
@@ -17,6 +17,7 @@ class Check(NamedTuple):
     target: str  # The command of a `run`, and otherwise a path.
     text: str = ""
     inputs: Sequence[str] | None = None
+    folder: str = ""  # For a `test`: whose test command runs it.
 
     @property
     def name(self) -> str:
@@ -35,7 +36,7 @@ class Check(NamedTuple):
 class Task(NamedTuple):
     id: str
     title: str
-    hash: str  # Of what decides "done": checks, rubric, scope and given files.
+    hash: str  # Of what decides "done": checks, rubric, scope, and given and hidden files.
     checks: Sequence[Check]
     kind: str = "feature"
     detail: str = ""
@@ -46,6 +47,19 @@ class Task(NamedTuple):
     supersedes: Sequence[str] = ()
     rubric: Sequence[str] = ()
     given: Mapping[str, str] = MappingProxyType({})  # Path in the repo: path in the lane.
+    hidden: Mapping[str, str] = MappingProxyType({})
+    allow: Sequence[str] = ()  # Names of forbidden patterns that this task may add.
+    limits: Mapping[str, int] = MappingProxyType({})  # On its change: `files` and `lines`.
+    wave: int = 0
+
+    @property
+    def is_the_engines(self) -> bool:
+        return self.id.startswith("_")
+
+    @property
+    def may_start_broken(self) -> bool:
+        """Whether setup may fail before the work: on missing files, or on conflict markers."""
+        return self.kind == "bootstrap" or self.id == MERGE
 
     @property
     def after(self) -> list[str]:
@@ -67,6 +81,8 @@ class Command(NamedTuple):
     program: str = ""  # The first one that it starts.
     scripts: Sequence[str] = ()  # The repo's files that it executes.
     entry: str = ""  # The script that it starts with, which must exist beforehand.
+    module: str = ""  # The module that it starts with `python -m`.
+    signs_off: str = ""  # A regex for what it prints if it is a test runner, and really ran.
 
 
 class Plan:
@@ -88,11 +104,17 @@ class Plan:
         self.context: str = document["context"]
         self.setup: str = document["setup"]
         self.env: dict[str, str] = document["env"]
-        self.test_command: str = document["test_command"]
+        self.test_commands: dict[str, str] = document["test_commands"]  # By folder.
         self.regression = _checks(document["regression"])
         self.accept = _checks(document["accept"])
         self.protect: list[str] = document["protect"]
         self.guards: Json = document["guards"]
+        for name in ("scripts", "named_tests"):
+            self.guards[name] = frozenset(self.guards[name])
+        self.forbid: list[Json] = document["forbid"]
+        self.sandbox: Json = document["sandbox"]
+        self.concealed: list[str] = document["concealed"]  # Folders that hidden files came from.
+        self.review: Json | None = document["review"]
         self.agents: dict[str, Json] = document["agents"]
         self.limits = Limits(**document["limits"])
         self.amendments: list[Json] = document["amendments"]
@@ -104,15 +126,26 @@ class Plan:
 
     def command_of(self, check: Check) -> str:
         """The shell command behind a check, if it has one."""
-        return {"run": check.target, "test": self.test_command}.get(check.kind, "")
+        if check.kind == "test":
+            return self.test_commands[check.folder]
+        return check.target if check.kind == "run" else ""
 
-    def regression_set(self, done: Container[str], landing: Task | None = None) -> list[Check]:
-        """The mission's regression checks, and those of done tasks that nothing supersedes."""
+    def live_tasks(self, done: Container[str], landing: Task | None = None) -> list[Task]:
+        """The done tasks that nothing supersedes."""
         landed = [task for task in self.tasks.values() if task.id in done]
         retired = {id for task in (*landed, landing) if task for id in task.supersedes}
-        kept = [check for task in landed if task.id not in retired for check in task.checks]
-        return [*self.regression, *kept]
+        return [task for task in landed if task.id not in retired]
 
 
 def _checks(documents: list[Json]) -> list[Check]:
     return [Check(**document) for document in documents]
+
+
+def receipt_name(task: Task, parent: str) -> str:
+    """The engine's own tasks can come up many times, and each keeps its receipt."""
+    return f"{task.id}-{parent[:12]}" if task.is_the_engines else task.id
+
+
+def guard_task(plan_digest: str, code: str) -> Task:
+    """What is held when the guard finds drift. A new plan or tree is a new question."""
+    return Task(GUARD, "Keep to the mission", digest([plan_digest, code]), ())

@@ -3,36 +3,35 @@
 What is done is not kept here. Receipts alone say that.
 """
 
-from typing import NamedTuple
-
 from .formats import Json, decode, encode
 from .journal import Journal
-from .plan import MERGE, PROOF, Task
-
-
-class Red(NamedTuple):
-    """An entry of the baseline: something that was failing before the lane touched it."""
-
-    check: str
-    test: str = ""  # Empty when the whole check is red, and no report says which tests.
-
-    def __str__(self) -> str:
-        return self.test or self.check
+from .plan import GUARD, MERGE, PROOF, Task
 
 
 class TaskState:
     def __init__(self, saved: Json) -> None:
-        self.hash: str = saved.get("hash", "")  # The version of the task that the allowance is for.
+        # These last as long as the lane.
         self.attempts: int = saved.get("attempts", 0)
         self.cost_usd: float | None = saved.get("cost_usd")
+        self.ref: str = saved.get("ref", "")  # The last attempt.
+        # These are about one version of the task, and start over when it is amended.
+        self.hash: str = saved.get("hash", "")
         self.rejections: int = saved.get("rejections", 0)  # Since the allowance was last renewed.
         self.held: bool = saved.get("held", False)
         self.reason: str = saved.get("reason", "")
-        self.ref: str = saved.get("ref", "")  # The last attempt.
+        self.unjudged: bool = saved.get("unjudged", False)  # The last attempt awaits a verdict.
+        self.vetoed: bool = saved.get("vetoed", False)  # Only a review stands in its way.
+        self.waiver: str = saved.get("waiver", "")  # Why a person set that review aside.
         self.evidence = ""  # Check output stays in the journal, and out of the repo.
 
-    def renew(self) -> None:
-        self.rejections, self.held = 0, False
+    def for_version(self, hash: str) -> "TaskState":
+        if hash == self.hash:
+            return self
+        lasting = {"attempts": self.attempts, "cost_usd": self.cost_usd, "ref": self.ref}
+        return TaskState({"hash": hash, **lasting})
+
+
+_UNTOUCHED = TaskState({})
 
 
 class State:
@@ -41,6 +40,8 @@ class State:
         self.journal = journal
         self.base: str | None = saved.get("base")
         self.proof: Json | None = saved.get("proof")
+        self.flaky: list[str] = saved.get("flaky", [])
+        self.guarded: Json | None = saved.get("guarded")  # The guard's last pass, or its waiver.
         self.streak: list[str] = saved.get("streak", [])  # Held since the last landing.
         self.tasks = {id: TaskState(task) for id, task in saved.get("tasks", {}).items()}
         # How far each clone's journal is already counted in.
@@ -56,7 +57,7 @@ class State:
 
     def of(self, task: Task) -> TaskState:
         """A task's state. An amended task has a new allowance, and keeps its counts."""
-        return self._of(task.id, task.hash)
+        return self.tasks.get(task.id, _UNTOUCHED).for_version(task.hash)
 
     def record(self, event: str, task: Task | None = None, **fields: object) -> None:
         about = {"task": task.id, "hash": task.hash} if task else {}
@@ -64,59 +65,86 @@ class State:
         self.journal.append(entry)
         self._apply(entry)
 
+    def hold(
+        self,
+        task: Task,
+        reason: str,
+        *,
+        streak: bool = False,
+        vetoed: bool = False,
+        unjudged: bool = False,
+    ) -> None:
+        """`streak` counts the hold towards the breaker."""
+        self.record("held", task, reason=reason, streak=streak, vetoed=vetoed, unjudged=unjudged)
+
     def take_unsaved(self) -> bytes | None:
         """state.json, if it would say anything new since it was read or last taken."""
         tasks = {
-            id: {name: value for name, value in vars(task).items() if name != "evidence"}
+            id: {name: value for name, value in vars(task).items() if value and name != "evidence"}
             for id, task in self.tasks.items()
-            if task.attempts or task.held or task.rejections
+            if task.attempts or task.held or task.rejections or task.waiver or task.cost_usd
         }
-        now = {"base": self.base, "proof": self.proof, "streak": self.streak, "tasks": tasks}
+        shared = ("base", "proof", "guarded", "flaky", "streak")
+        now = {name: getattr(self, name) for name in shared} | {"tasks": tasks}
         if all(self._saved.get(name) == value for name, value in now.items()):
             return None
         self._saved = now
         return encode(now | {"journals": self._counted | {self.journal.id: self._last}})
 
-    def _of(self, id: str, hash: str) -> TaskState:
-        task = self.tasks.get(id) or self.tasks.setdefault(id, TaskState({}))
-        if task.hash != hash:
-            task.renew()
-            task.hash, task.reason, task.evidence = hash, "", ""
-        return task
-
     def _apply(self, event: Json) -> None:
         self._last = event["n"]
-        task = self._of(event["task"], event["hash"]) if "task" in event else TaskState({})
         match event["event"]:
             case "started":
                 self.base = event["base"]
+            case "tripped":
+                for task in self.tasks.values():
+                    task.unjudged = False
+            case "flaky":
+                self.flaky = sorted({*self.flaky, *event["names"]})
+            case "guarded":
+                self.guarded = event["guarded"]
+                self._close(GUARD)
+            case "proved":
+                self.proof = event["proof"]
+                self._close(PROOF)
+            case "disproved":
+                self.proof = None
+            case "merged":
+                self._close(MERGE)
+        if "task" in event and event["event"] != "merged":
+            id = event["task"]
+            self.tasks[id] = self.tasks.get(id, _UNTOUCHED).for_version(event["hash"])
+            self._apply_to(id, self.tasks[id], event)
+
+    def _apply_to(self, id: str, task: TaskState, event: Json) -> None:
+        match event["event"]:
             case "attempt":
                 task.attempts += 1
+                task.unjudged, task.vetoed, task.waiver = False, False, ""
             case "answer":
-                task.attempts -= event["free"]
-                task.ref = event["ref"]
-                if event["cost_usd"] is not None:
-                    task.cost_usd = round((task.cost_usd or 0) + event["cost_usd"], 6)
+                task.ref, task.unjudged = event["ref"], event["finished"]
+            case "spent":
+                task.cost_usd = round((task.cost_usd or 0) + event["cost_usd"], 6)
+            case "refunded":
+                task.attempts -= 1
             case "rejected":
                 task.rejections += 1
                 task.reason, task.evidence = event["reason"], event["evidence"]
+                task.unjudged, task.vetoed, task.waiver = False, event["vetoed"], ""
             case "held":
                 task.held, task.reason = True, event["reason"]
+                task.vetoed, task.unjudged = event["vetoed"], event["unjudged"]
                 if event["streak"]:
-                    self.streak = [
-                        *(id for id in self.streak if id != event["task"]),
-                        event["task"],
-                    ]
-            case "retry":
-                task.renew()
-                self.streak = []
+                    self.streak = [*(other for other in self.streak if other != id), id]
+            case "retry" | "waived":
+                task.rejections, task.held, self.streak = 0, False, []
+                if event["event"] == "waived":
+                    task.unjudged, task.waiver = True, event["reason"]
             case "landed":
-                task.held, task.reason = False, ""
-                self.streak = []
-            case "merged":
-                self._of(MERGE, "")
-            case "proved":
-                self.proof = event["proof"]
-                self._of(PROOF, "")
-            case "disproved":
-                self.proof = None
+                task.held = task.unjudged = task.vetoed = False
+                task.reason, task.waiver, self.streak = "", "", []
+
+    def _close(self, id: str) -> None:
+        """One of the engine's own tasks is no longer needed."""
+        if id in self.tasks:
+            self.tasks[id] = self.tasks[id].for_version("")

@@ -1,0 +1,47 @@
+"""Hidden files: which are in force, and how little may be said about them."""
+
+import re
+from collections.abc import Container, Iterable, Mapping
+
+from ..store.lane import Lane
+from ..store.objects import Entry, Objects
+from ..store.plan import Plan, Task
+
+_DEFINED_TEST = re.compile(
+    r"""\b(?:def|func|fn) +(?P<name>\w+) *\("""
+    r"""|\b(?:it|test)(?:\.\w+)?\(\s*(?P<quote>['"`])(?P<title>.+?)(?P=quote)"""
+)
+
+
+def hidden_files(
+    lane: Lane, plan: Plan, done: Container[str], commit: str | None, task: Task | None = None
+) -> dict[str, Entry]:
+    """What is laid over a tree where checks run: live tasks' hidden files, and `task`'s."""
+    if not any(other.hidden for other in plan.tasks.values()):
+        return {}
+    files: dict[str, str] = {}
+    live = sorted(plan.live_tasks(done, task), key=lambda other: other.wave)
+    for owner in [*live, task] if task else live:
+        files = {path: stored for path, stored in files.items() if path not in owner.given}
+        files |= owner.hidden
+    return lane.stored(files, commit)
+
+
+def tests_named(objects: Objects, hidden: Mapping[str, Entry], failing: Iterable[str]) -> list[str]:
+    """Which tests that the hidden files define are among `failing`.
+
+    Code that ran beside them chose the text of `failing`, so none of that text is passed on.
+    """
+    said, names = "\n".join(failing), []
+    for path, entry in hidden.items():
+        for found in _DEFINED_TEST.finditer(objects.data(entry.oid).decode(errors="replace")):
+            name = found["name"] or found["title"]
+            if re.search(rf"(?<![\w/\[-]){re.escape(name)}(?!\w|\.\w)", said):
+                names.append(f"{path}::{name}")
+    return list(dict.fromkeys(names))
+
+
+def defined_titles(source: str) -> list[str]:
+    """The titles that a JavaScript file gives to its top-level tests."""
+    found = (_DEFINED_TEST.match(line) for line in source.splitlines())
+    return [m["title"] for m in found if m and m["title"] and not re.search(r"[$\\]", m["title"])]

@@ -1,0 +1,97 @@
+"""New code must also pass the tests as they were, so that nothing added to them can rescue it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ..globs import matches
+from ..places.bench import Bench
+from ..store.objects import FILE, Change, Entry
+from ..store.plan import Check
+from .case import Case
+from .guards import is_test
+from .results import Result
+from .runner import is_gone
+from .verdict import Finding, failure
+
+_LABEL = "with the test files as they were before agents added to them, check"
+_NOT_ABOUT_A_TEST = re.compile(r"(?i)coverage|no tests? (ran|found|files)|ran 0 tests|tests 0\b")
+Edits = Mapping[str, Sequence[str | None]]
+
+
+def test_edits(case: Case, changes: list[Change]) -> Edits:
+    """What a change adds to the tests, of its own accord. Data can rescue nothing by itself."""
+    plan, task = case.plan, case.task
+    asked_for = [pattern.lstrip("/") for pattern in task.scope or ()]
+    return {
+        path: [old and old.oid, new.oid]
+        for path, old, new in changes
+        if new
+        and task.kind != "bootstrap"
+        and is_test(plan, path)
+        and not matches(task.revises, path)
+        and (old or (matches(plan.guards["code"], path) and _unasked(case, path, asked_for)))
+    }
+
+
+def _unasked(case: Case, path: str, asked_for: list[str]) -> bool:
+    """A helper that the task's scope names is the work itself, and old tests may need it."""
+    return path not in asked_for or matches(case.plan.guards["test_modules"], path)
+
+
+def edits_of_the_lane(bench: Bench, case: Case, tree: str) -> Edits:
+    """What all landings added to the tests. One task could plant what lets a later one through."""
+    receipts = bench.lane.receipts_at(case.commit).values()
+    came_from = {
+        (path, new): old
+        for receipt in receipts
+        for path, (old, new) in receipt.get("test_edits", {}).items()
+    }
+    edits: dict[str, list[str | None]] = {}
+    for path in {path for path, _ in came_from}:
+        now = bench.objects.find(tree, path)
+        first = now and now.oid
+        while (path, first) in came_from:
+            first = came_from.pop((path, first))
+        # A helper may since have come to serve tests that people wrote.
+        loads_itself = matches([*case.plan.guards["test_modules"], "__init__.py"], path)
+        if now and first != now.oid and (first or loads_itself):
+            edits[path] = [first, now.oid]
+    return edits
+
+
+def rescued(
+    bench: Bench, case: Case, tree: str, edits: Edits, due: list[Check], logs: Path
+) -> Iterator[Finding]:
+    """The checks that pass on `tree` only thanks to `edits`."""
+    if not edits:
+        return
+    objects, plan = bench.objects, case.plan
+    modes = {path: (objects.find(tree, path) or Entry(FILE, "")).mode for path in edits}
+    old = {path: Entry(modes[path], was) if was else None for path, (was, _) in edits.items()}
+    trial = case.trial(bench, objects.edit(tree, old), logs)
+    # Where the tests are scripts of the project's own, a failure names no test.
+    scripted = any(was and not matches(plan.guards["test_modules"], p) for p, was in old.items())
+
+    def can_run(check: Check) -> bool:
+        if not plan.command_of(check) or is_gone(objects, check, trial.tree):
+            return False
+        if check.kind == "run":
+            return not any(s in old and not old[s] for s in plan.commands[check.target].scripts)
+        name = check.target.partition("::")[2].rpartition("::")[2].partition("[")[0]
+        return not name or bool(re.search(rf"\b{re.escape(name)}\b", trial.text_of(check.path)))
+
+    def counts(result: Result) -> bool:
+        """A check may need the new tests for other ends, such as a floor on coverage."""
+        if result.report and result.outcome == "fail":
+            return bool(result.report.failed)
+        if "failed: " in result.why or scripted:
+            return True
+        return result.checks[0].kind == "test" and not _NOT_ABOUT_A_TEST.search(result.output)
+
+    for result in trial.run(filter(can_run, case.task.checks)):
+        if not result.passed and counts(result):
+            yield failure(_LABEL, result)
+    for result in trial.run(filter(can_run, due), case.standing.alone(plan)):
+        if result.newly_red(case.standing.red) and counts(result):
+            yield failure(_LABEL, result)

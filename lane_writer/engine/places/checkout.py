@@ -1,0 +1,81 @@
+"""A plain folder that git fills and reads through the engine's own index."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..store.git import GitError
+from ..store.objects import SUBMODULE, Objects
+from .folders import is_real_folder, remove
+
+
+class Checkout:
+    def __init__(self, objects: Objects, path: Path, index: Path) -> None:
+        self._objects, self.path, self.index = objects, path, index
+        self._tree = objects.empty_tree
+        # A killed run's. This one holds the lane's lock.
+        index.with_suffix(".lock").unlink(missing_ok=True)
+
+    def is_intact(self) -> bool:
+        # A link in the folder's place could lead git to clean the user's checkout.
+        return is_real_folder(self.path) and self.index.exists()
+
+    def restore(self, tree: str) -> None:
+        """Make the tracked files those of `tree`, and leave the rest alone."""
+        self._git("read-tree", "--reset", "-u", tree)
+        self._tree = tree
+
+    def clean(self, keep: Sequence[str]) -> None:
+        self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
+
+    def untracked(self, *options: str) -> list[str]:
+        return self._listed("--others", *options)
+
+    def differences(self, keep: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The tracked files that were changed or removed, and the other files that are there."""
+        self._unnest_submodules()
+        rows = self._listed("-t", "--modified", "--others", *(f"--exclude={p}" for p in keep))
+        return [r[2:] for r in rows if r[0] != "?"], [r[2:] for r in rows if r[0] == "?"]
+
+    def snapshot(self, ignores: Path) -> str:
+        """The tree of the files there now, less what is ignored."""
+        if not self.is_intact():
+            raise GitError("add", b"the workspace folder was removed or replaced")
+        self._unnest_submodules()
+        settings = ("-c", f"core.excludesFile={ignores}")
+        # A repository inside the folder would land as a pointer to nothing. Take its files instead.
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
+        while nested := [n for n in _names(self._git(*settings, *listing)) if n.endswith("/")]:
+            for folder in nested:
+                remove(self.path / folder / ".git")
+        self._git(*settings, "add", "--all")
+        self._tree = self._git("write-tree").decode().strip()
+        return self._tree
+
+    def _unnest_submodules(self) -> None:
+        """Git would run in a submodule's folder, with whatever settings were planted there."""
+        declared = self._objects.find(self._tree, ".gitmodules")
+        text = self._objects.data(declared.oid) if declared and declared.is_file else b""
+        for path in map(os.fsdecode, re.findall(rb"(?m)^\s*path\s*=\s*\"?(.*?)\"?\s*$", text)):
+            entry = self._objects.find(self._tree, path)
+            if entry and entry.mode == SUBMODULE and is_real_folder(self.path / path):
+                remove(self.path / path / ".git")
+
+    def _listed(self, *options: str) -> list[str]:
+        return _names(self._git("ls-files", "-z", *options))
+
+    def _git(self, *args: str) -> bytes:
+        git = self._objects.git
+        env = {
+            "GIT_DIR": str(git.git_dir),
+            "GIT_WORK_TREE": str(self.path),
+            "GIT_INDEX_FILE": str(self.index),
+        }
+        # The user's file system may lack modes and links; this one is the engine's choice.
+        settings = ("-c", "core.fileMode=true", "-c", "core.symlinks=true")
+        return git.run(*settings, *args, cwd=self.path, env=env)
+
+
+def _names(listing: bytes) -> list[str]:
+    return [os.fsdecode(name) for name in listing.split(b"\0") if name]
