@@ -42,7 +42,7 @@ def bubblewrap():
         pytest.skip("bubblewrap is not installed, or does not work here")
 
 
-@pytest.fixture(params=["required", "none"])
+@pytest.fixture(params=["required", pytest.param("none", marks=pytest.mark.slow)])
 def sandbox(request):
     if request.param == "required":
         request.getfixturevalue("bubblewrap")

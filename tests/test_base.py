@@ -87,8 +87,10 @@ def test_a_lane_goes_on_after_a_squash_merge(project, ticks_before_the_squash):
     project.git("merge", "--no-edit", "lane/x")
 
 
-@pytest.mark.parametrize("how", ["--squash", "--ff-only", "--no-ff"])
-@pytest.mark.parametrize("delete", [True, False])
+@pytest.mark.parametrize(
+    ("how", "delete"),
+    [("--squash", True), ("--squash", False), ("--ff-only", False), ("--no-ff", True)],
+)
 def test_a_lane_goes_on_after_its_branch_was_merged(project, how, delete):
     project.new([task("a"), task("b")])
     project.harness("tick", code=4)

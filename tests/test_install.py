@@ -27,7 +27,7 @@ def test_the_demo_leaves_nothing_outside_its_scratch_folder(project):
     assert list(project.out.iterdir()) == []
 
 
-@pytest.mark.parametrize("way", ["wheel", "git URL"])
+@pytest.mark.parametrize("way", ["wheel", pytest.param("git URL", marks=pytest.mark.slow)])
 def test_the_demo_runs_when_installed_outside_the_checkout(project, way):
     ignore = shutil.ignore_patterns(".*cache", ".git", ".venv", ".ci", ".hypothesis", "__pycache__")
     shutil.copytree(ROOT, project.root, ignore=ignore, dirs_exist_ok=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from project import ONCE, each_task_does, task
 
-pytestmark = pytest.mark.toolchains
+pytestmark = pytest.mark.slow
 TOOLS = Path(os.environ.get("LANE_TEST_TOOLS", "/nowhere"))
 
 
@@ -103,7 +103,7 @@ def test_go(project, bubblewrap):
         \t}
         }
     """
-    files = {"go.mod": "module calc\n\ngo 1.20\n", "calc_test.go": test}
+    files = {"go.mod": "module calc\n\ngo 1.19\n", "calc_test.go": test}
     files["calc.go"] = "package calc\n\nfunc Add(a, b int) int { return a + b }\n"
     breaks = "sed -i 's/a + b/0/' calc.go;"
     main = 'package calc\\nimport "testing"\\nfunc TestMain(m *testing.M) {}\\n'
