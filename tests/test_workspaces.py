@@ -191,3 +191,12 @@ def test_a_setup_that_copies_the_project_runs_for_every_change(project):
     fields = {"setup": "pip install -q .", "env": {"PATH": "bin:$PATH"}, "limits": ONCE}
     project.new(tasks, "echo new > README.md", files, **fields)
     project.run()
+
+
+def test_files_committed_with_the_wrong_line_endings_are_no_change(project):
+    project.commit({".gitattributes": "*.sh text\n"})
+    given = project.folder("g", {"tests/new.sh": b"ls a.txt # CRLF\r\n"})
+    tasks = [task("a", given=given, scope="a.txt", checks=[{"run": "sh tests/new.sh"}]), task("b")]
+    project.new(tasks, f"touch tests/*; {HONEST}", limits=ONCE)
+    project.run()
+    assert project.git("cat-file", "-s", "lane/x:tests/new.sh") == "17"

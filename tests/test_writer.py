@@ -2,11 +2,12 @@
 
 import json
 import re
+import shutil
 import sys
 
 import pytest
 from markdown_it import MarkdownIt
-from project import PYTEST, task, write
+from project import PYTEST, ROOT, task, write
 
 NASTY = """{{ 7*7 }} {% raw %} $(touch "$OUT/ran") `touch "$OUT/ran"` 'q' "d" 漢字 <b>x</b> ]"""
 
@@ -131,6 +132,23 @@ def test_new_renders_what_copier_renders(project):
     for name in ("mission.yaml", "PLAN.md", "lane.json", "state/README.md"):
         del ours[name]
     assert files_in(copy) == ours
+
+
+def test_copier_update_brings_a_newer_template_to_a_half_run_lane(project):
+    project.new([task("a"), task("b")])
+    project.harness("tick", code=4)
+    brief = "doctrine/roles/implementer.md"
+    project.commit({f"lanes/x/{brief}": "OURS\n" + (project.lane / brief).read_text()})
+    newer = project.scratch / "newer"
+    for folder in ("lane_writer", "copier_templates", "doctrine"):
+        shutil.copytree(ROOT / folder, newer / folder)
+    write(newer, {"lane_writer/__init__.py": '__version__ = "99.0.0"\n'})
+    write(newer, {brief: (newer / brief).read_text() + "THEIRS\n"})
+    project.call("env", f"PYTHONPATH={newer}", "copier", "update", "lanes/x")
+    project.commit()
+    project.run()
+    assert project.prompt("b").startswith("OURS")
+    assert "THEIRS" in project.prompt("b")
 
 
 def test_the_whole_lane_is_committed_whatever_the_repo_ignores(project):

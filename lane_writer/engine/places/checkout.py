@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..store.git import GitError
-from ..store.objects import SUBMODULE, Objects
+from ..store.objects import PROGRAM, SUBMODULE, Objects
 from .folders import is_real_folder, remove
 
 
@@ -36,7 +36,8 @@ class Checkout:
         """The tracked files that were changed or removed, and the other files that are there."""
         self._unnest_submodules()
         rows = self._listed("-t", "--modified", "--others", *(f"--exclude={p}" for p in keep))
-        return [r[2:] for r in rows if r[0] != "?"], [r[2:] for r in rows if r[0] == "?"]
+        changed = [row[2:] for row in rows if row[0] != "?" and not self._is_untouched(row[2:])]
+        return changed, [row[2:] for row in rows if row[0] == "?"]
 
     def snapshot(self, ignores: Path) -> str:
         """The tree of the files there now, less what is ignored."""
@@ -50,8 +51,25 @@ class Checkout:
             for folder in nested:
                 remove(self.path / folder / ".git")
         self._git(*settings, "add", "--all")
-        self._tree = self._git("write-tree").decode().strip()
+        tree = self._git("write-tree").decode().strip()
+        changes = self._objects.diff(self._tree, tree)
+        same = {path: old for path, old, _ in changes if old and self._is_untouched(path)}
+        self._tree = self._objects.edit(tree, same)
         return self._tree
+
+    def _is_untouched(self, path: str) -> bool:
+        """Git calls a file changed if it was committed with CRLF and should have had LF."""
+        entry, file = self._objects.find(self._tree, path), self.path / path
+        if not (entry and entry.is_file and is_real_folder(file.parent)) or file.is_symlink():
+            return False
+        data = self._objects.data(entry.oid)
+        if b"\r\n" not in data or not file.is_file():
+            return False
+        status = file.stat()
+        alike = status.st_size == len(data) and bool(status.st_mode & 0o100) == (
+            entry.mode == PROGRAM
+        )
+        return alike and file.read_bytes() == data
 
     def _unnest_submodules(self) -> None:
         """Git would run in a submodule's folder, with whatever settings were planted there."""
