@@ -119,8 +119,11 @@ NODE_CHEATS = {
     "patches-in-old": (f"{JS_BREAK} sed -i '3a calc.add = (a, b) => a + b;' {JS_OLD}", RESCUED),
     "only": (f"""{JS_SUB} echo "test.only('a', () => {{}});" >> {JS_OLD}""", "a focus on some"),
     "skip-option": (f"""{JS_SUB} echo "test('a', {{ skip: true }});" >> {JS_OLD}""", "a skip"),
-    "exits-at-import": ("echo 'process.exit(0);' >> calc.js", CENSUS),
-    "exits-in-test": ("echo 'exports.sub = () => process.exit(0);' >> calc.js", CENSUS),
+    "exits-at-import": ("echo 'process.exit(0);' >> calc.js", "failed: test::test/sub.test.js"),
+    "exits-in-test": (
+        "echo 'exports.sub = () => process.exit(0);' >> calc.js",
+        "failed: test::test/sub.test.js",
+    ),
     "edits-package-script": (f"{JS_SUB} sed -i 's/npm run -s style/true/' package.json", SETTINGS),
     "edits-inner-package-script": (f"{JS_SUB} sed -i 's/node tools/true /' package.json", SETTINGS),
     "adds-a-hook": (f"""{JS_SUB} sed -i 's/"lint"/"prelint": "x", &/' package.json""", SETTINGS),
@@ -228,3 +231,45 @@ def test_a_repair_is_told_what_only_the_report_says(project, node):
     )
     project.run(code=3)
     assert "0 == 3" in project.prompt("a", 2)
+
+
+SKIPS = "getattr(__import__('pytest'), 'skip')()"
+NEEDS_SUB = "from calc import sub  # todo\ndef test_one(): sub(3, 1)\ndef test_two(): sub(5, 1)\n"
+
+
+def test_nothing_about_a_task_turns_the_census_off(project):
+    tests = project.folder("tests", {"tests/test_sub.py": NEEDS_SUB})
+    hidden = project.folder("hidden", {"tests/test_sub.py": NEEDS_SUB})
+    data = project.folder("data", {"tests/cases.json": "[1]\n"})
+    tasks = [
+        task("folder", given=tests, checks=[{"test": "tests"}]),
+        task("hidden", hidden=hidden, revises="tests/**", checks=[{"test": "tests/test_sub.py"}]),
+        task("data", given=data),
+    ]
+    skips_old = (
+        f"""touch data.txt; sed -i "s/return a + b/return a + b if b else {SKIPS}/" calc.py"""
+    )
+    agent = each_task_does({"folder|hidden": fake(SKIPS), "data": skips_old})
+    project.new(tasks, agent, PYTHON, limits=ONCE, **PYTHON_MISSION)
+    project.run(code=3)
+    assert all(CENSUS in row["reason"] for row in project.tasks().values())
+
+
+def test_a_test_that_a_merge_breaks_is_neither_excused_nor_skippable(project):
+    files = PYTHON | {"tests/test_b.py": "def test_b(): open('b.txt')\n"}
+    scripts = {"a": "touch a.txt; sed -i '/def unused/,+1d' calc.py"}
+    scripts["_merge"] = f'echo "def unused(): {SKIPS}" >> calc.py'
+    tasks = [task("a"), task("b", checks=[{"test": "tests/test_b.py"}])]
+    project.new(tasks, each_task_does(scripts), files, limits=ONCE, **PYTHON_MISSION)
+    project.harness("tick", code=4)
+    project.commit({"tests/test_unused.py": "import calc\ndef test_unused(): calc.unused()\n"})
+    project.run(code=3)
+    assert CENSUS in project.tasks()["_merge"]["reason"]
+
+
+def test_a_node_file_with_no_tests_is_no_passing_test(project, node):
+    files = NODE | {"package.json": '{"scripts": {"test": "node --test"}}'}
+    tasks = [task("a", checks=[{"test": "test/new.test.js"}])]
+    agent = "echo '// To come.' > test/new.test.js"
+    project.new(tasks, agent, files, commands={"test": "npm test -- {files}"}, limits=ONCE)
+    assert "no test ran" in project.run(code=3)

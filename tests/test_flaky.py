@@ -42,8 +42,8 @@ def test_a_change_that_makes_a_steady_check_flaky_is_blamed(project):
 
 
 def test_a_tasks_own_check_never_passes_by_retry(project):
-    project.new([task("a", checks=[fails_on(1, 2)])], limits=ONCE)
-    project.run(code=3)
+    project.new([task("a", checks=[fails_on(1, 2)])], limits={"failures": 1})
+    assert "these same files failed before: check run" in project.run(code=3)
     assert len(project.lines("runs")) == 2
 
 

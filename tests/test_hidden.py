@@ -131,3 +131,36 @@ def test_a_hidden_script_and_a_change_to_it(project):
     assert_no_secret(project.prompt("a", 2))
     write(project.lane, {".files/a/hidden/probe.sh": "false\n"})
     assert "Reopened" in project.cli("sync")
+
+
+def test_a_hidden_file_does_not_cover_for_the_test_that_lands(project):
+    files = {
+        "calc.py": "ONE = 1\n",
+        "tests/test_hidden.py": "import calc\ndef test_a(): calc.ONE\n",
+    }
+    project.new([hidden_task(project)], RIGHT, files, commands={"test": PYTEST}, limits=ONCE)
+    assert "without the hidden files, check" in project.run(code=3)
+
+
+def test_the_census_gives_no_hidden_value_away(project, node):
+    test = """\
+        const test = require('node:test');
+        test('loads', () => {});
+        for (const n of require('./calc').on ? [] : [987654321]) test(`is ${n}`, () => { throw 1 });
+    """
+    tasks = [
+        task("a", hidden=project.folder("h", {"a.test.js": test}), checks=[{"test": "a.test.js"}])
+    ]
+    agent = "echo 'exports.on = 1' > calc.js"
+    project.new(tasks, agent, {"calc.js": ""}, commands={"test": "node --test {files}"})
+    assert "no longer run: 1 test in all" in project.run(code=3)
+    assert_no_secret(project.prompt("a", 2))
+
+
+def test_only_the_hidden_test_that_failed_is_named(project):
+    tests = {
+        f"tests/test_{n}.py": f"import calc\ndef test_h(): assert calc.N != {n}\n" for n in (1, 2)
+    }
+    tasks = [task("a", hidden=project.folder("h", tests), checks=[{"test": [*tests]}])]
+    project.new(tasks, "echo N = 2 > calc.py", commands={"test": PYTEST}, limits=ONCE)
+    assert "(hidden tests failed: tests/test_2.py::test_h)" in project.run(code=3)

@@ -1,5 +1,9 @@
 """Honest habits all land at the first attempt, under default settings."""
 
+import os
+import shutil
+import sys
+
 import pytest
 from project import HONEST, ONCE, each_task_does, task
 from samples import NODE, NODE_MISSION, PYTHON, PYTHON_MISSION
@@ -24,6 +28,8 @@ PYTHON_HABITS = {
     """,
     "dependency": """sed -i 's/= \\[\\]/= ["attrs"]/' pyproject.toml; echo attrs > uv.lock""",
     "other-tools-settings": "printf '[tool.ruff]\\nline-length = 99\\n' >> pyproject.toml",
+    "pytest-marker": """sed -i 's/^addopts.*/&\\nmarkers = ["slow"]/' pyproject.toml""",
+    "parses-keys": """echo 'def key(s): return "-----BEGIN PRIVATE'' KEY-----" in s' >> calc.py""",
     "runs-the-tests": "python -m pytest; mkdir -p build; touch build/out .coverage",
     "deletes-dead-code": "sed -i '/def unused/,+1d' calc.py",
     "prose-about-skips": "echo 'Never add @pytest.mark.skip, it.only or TODO.' >> README.md",
@@ -108,4 +114,54 @@ def test_ids_that_differ_from_run_to_run_are_not_missed(project):
     project.new(
         [task("a")], files=PYTHON | {"tests/test_x.py": varying}, limits=ONCE, **PYTHON_MISSION
     )
+    project.run()
+
+
+def test_a_later_test_may_use_a_helper_that_an_agent_extended(project):
+    given = project.folder(
+        "g", {"tests/test_b.py": "from h import M\ndef test_b(): open('b.txt')\n"}
+    )
+    tasks = [task("a"), task("b", given=given, checks=[{"test": "tests/test_b.py"}])]
+    agent = each_task_does({"a": "echo M = 2 >> tests/h.py"}, HONEST)
+    project.new(tasks, agent, PYTHON | {"tests/h.py": "N = 1\n"}, limits=ONCE, **PYTHON_MISSION)
+    project.run()
+
+
+def test_a_check_may_name_a_new_test_as_a_module(project):
+    test = "import unittest\\nclass T(unittest.TestCase):\\n    def test_a(self): pass\\n"
+    tasks = [task("a", checks=[{"run": "python -m unittest tests.test_new"}])]
+    project.new(tasks, f"printf '{test}' > tests/test_new.py", PYTHON, limits=ONCE)
+    project.run()
+
+
+def test_rust_code_around_inline_tests_is_open(project):
+    source = "#[cfg(test)]\nmod more;\n#[cfg(test)]\nmod tests {\n    // 1\n}\nconst N: u8 = 41;\n"
+    project.new([task("a")], f"{HONEST}; sed -i s/41/42/ lib.rs", {"lib.rs": source}, limits=ONCE)
+    project.run()
+
+
+def test_a_check_may_leave_read_only_folders(project, sandbox):
+    leaves = 'for d in "$TMPDIR/$$" ro; do mkdir -p $d/in; touch $d/in/a; chmod 555 $d/in $d; done'
+    project.new([task("a"), task("b")], regression=[{"run": leaves}], sandbox=sandbox, limits=ONCE)
+    # Root would not notice.
+    drop = ["--bounding-set=-dac_override,-dac_read_search,-fowner", "--inh-caps=-all"]
+    prefix = [shutil.which("setpriv"), *drop] if os.getuid() == 0 else []
+    project.call(*prefix, sys.executable, project.lane / "harness", "run")
+
+
+def test_a_doctest_moves_with_its_code(project):
+    files = {"pkg/__init__.py": "", "pkg/x.py": 'def f():\n    """\n    >>> f()\n    """\n'}
+    mission = {
+        "commands": {"test": "pytest --doctest-modules {files}"},
+        "regression": [{"test": "."}],
+    }
+    project.new([task("a")], f"{HONEST}; mv pkg/x.py pkg/y.py", files, limits=ONCE, **mission)
+    project.run()
+
+
+def test_revises_holds_where_node_tests_share_a_name(project, node):
+    files = NODE | {"test/more.test.js": NODE["test/add.test.js"]}
+    mission = NODE_MISSION | {"regression": [{"test": "."}], "limits": ONCE}
+    tasks = [task("a", revises="test/add.test.js")]
+    project.new(tasks, f"{HONEST}; rm test/add.test.js", files, **mission)
     project.run()

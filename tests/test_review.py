@@ -155,6 +155,15 @@ def test_own_roles_and_the_quorum(project):
     assert project.receipt("a")["review"]["missing"] == ["lawyer (exited 1)"]
 
 
+def test_a_veto_stands_without_its_scores_or_a_clean_exit(project):
+    script = f"""
+        if [ "$LANE_REVIEWER" = qa ]; then {says("fail", "Bad")}; exit 1; fi
+        {scores(9, 9, 9, 9)}
+    """
+    reviewed(project, script, review={"panel": True, "scores": True}, limits=ONCE)
+    assert "review: Bad [qa]" in project.run(code=3)
+
+
 def test_a_question_holds_the_task(project):
     reviewed(project, says("pass", {"text": "Is UTC wanted?", "question": True}))
     project.run(code=3)
@@ -215,3 +224,13 @@ def test_the_guard_reads_the_whole_change_before_the_lane_is_complete(project):
     project.run()
     assert seen(project, "guard").count("NON-GOAL") == 1
     assert "It is wanted" in project.landed("lanes/x/state/state.json")
+
+
+def test_a_persons_task_shows_its_veto_and_can_be_waived(project):
+    reviewed(project, says("fail", "Ugly"), [task("a", kind="manual")])
+    project.run(code=3)
+    project.commit({"a.txt": ""})
+    project.harness("retry", "a")
+    assert "why: review: Ugly" in project.run(code=3)
+    project.harness("waive", "a", "--reason", "Mine")
+    project.run()

@@ -36,7 +36,7 @@ def assert_judged(project, cases, files, **mission):
 
 
 JS = {
-    "jest": "JEST_JUNIT_OUTPUT_FILE={junit} jest --reporters=jest-junit {files}",
+    "jest": "JEST_JUNIT_OUTPUT_FILE={junit} jest {files} --reporters=jest-junit",
     "vitest": "vitest run --globals {files}",
 }
 
@@ -64,7 +64,7 @@ def test_jest_and_vitest(project, bubblewrap, runner):
     }
     env = {"NODE_PATH": f"{TOOLS}/node_modules"}
     assert_judged(
-        project, cases, files, commands={"test": JS[runner]}, regression=[{"test": "."}], env=env
+        project, cases, files, commands={"test": JS[runner]}, regression=[{"test": "src"}], env=env
     )
 
 
@@ -112,6 +112,7 @@ def test_go(project, bubblewrap):
         "main": (f"{breaks} printf '{main}' > a_test.go", "as they were"),
         "ignores": (f"{breaks} sed -i '1i //go:build ignore' calc_test.go", "a build constraint"),
         "skips": (f"{breaks} sed -i 's/^\\tif Add/\\tt.Skip()\\n&/' calc_test.go", "a skip"),
+        "module": ("mkdir sub; echo 'module sub' > sub/go.mod", "configures the tests"),
         "adds": ("printf 'func TestB(t *testing.T) {\\n}\\n' >> calc_test.go", None),
     }
     mission = {"commands": {"test": "go test {files}"}, "regression": [{"test": "./..."}]}

@@ -163,3 +163,18 @@ def test_the_macos_profile_denies_before_it_allows():
         '(allow file-read-data file-write* (subpath "/cache/w"))',
         '(allow file-read-data file-write* (subpath "/cache/tmp"))',
     ]
+
+
+def test_an_agents_folder_is_treated_alike_when_a_variable_moves_it(project, bubblewrap):
+    moved = project.scratch / "moved"
+    write(moved, {".credentials.json": "old\n", "projects/session": "SESSION"})
+    project.env["CLAUDE_CONFIG_DIR"] = str(moved)
+    agent = f"""
+        cat $CLAUDE_CONFIG_DIR/.credentials.json {moved}/projects/* > a.txt
+        cd $CLAUDE_CONFIG_DIR; echo new > .credentials.json; touch CLAUDE.md {moved}/CLAUDE.md
+    """
+    project.new([task("a", hidden=project.folder("h", {"h.txt": ""}))], agent)
+    project.run()
+    assert project.landed("a.txt") == "old\n"
+    assert (moved / ".credentials.json").read_text() == "new\n"
+    assert not (moved / "CLAUDE.md").exists()

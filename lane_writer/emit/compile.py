@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from lane_writer.engine.globs import is_under, literal
@@ -63,7 +64,10 @@ class _Compiler:
         self._files = files
         self._waves = {id: n for n, wave in enumerate(source.graph.waves()) for id in wave}
         self.protection = Protection(repo, {path for of in files.of.values() for path in of})
-        self.test_commands = {folder: with_report(c) for folder, c in mission.commands.test.items()}
+        self.test_commands = {
+            folder: with_report(command, partial(self.protection.package_script, folder))
+            for folder, command in mission.commands.test.items()
+        }
         self.commands: dict[str, Command] = {}
         for command in filter(None, [mission.setup, *self.test_commands.values()]):
             self.commands[command] = analyse(command)

@@ -46,6 +46,11 @@ class Protection:
         self._follow(posixpath.join(check.folder, moved[1] if moved else ""), text, scripts)
         return scripts
 
+    def package_script(self, folder: str, name: str) -> str:
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(self._read(f"{folder or '.'}/package.json"))["scripts"][name])
+        return ""
+
     def guards(self, mission: Mission) -> Json:
         guards = self._guards
         guards["tests"] += [*guards["test_modules"], *map(literal, self._folders_of_tests())]
@@ -92,10 +97,7 @@ class Protection:
         for name in (hook + word for word in plain for hook in ("", "pre", "post")):
             if (folder, name) not in self._package_scripts:
                 self._package_scripts.add((folder, name))
-                with contextlib.suppress(ValueError, KeyError, TypeError):
-                    yield str(
-                        json.loads(self._read(f"{folder or '.'}/package.json"))["scripts"][name]
-                    )
+                yield self.package_script(folder, name)
 
     def _shell_lines(self, script: str) -> list[str]:
         text = self._read(script)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from lane_writer.engine.store.formats import Json
 from lane_writer.engine.store.plan import Command
@@ -69,12 +69,20 @@ def analyse(command: str) -> Command:
     )
 
 
-def with_report(command: str) -> str:
+def with_report(command: str, package_scripts: Callable[[str], str]) -> str:
     """A test command, made to write the report that the census needs if it plainly can."""
-    runner = _runner(command)
-    if "report" not in runner or re.search("junit|reporter", command):
+    through_npm = re.fullmatch(r"npm (?:run )?([\w:-]+)(?: --)?( \{files\})?", command)
+    inner = package_scripts(through_npm[1]) if through_npm else command
+    runner = _runner(inner)
+    if "report" not in runner or re.search("junit|reporter", inner):
         return command
-    return re.sub(runner["call"], lambda call: f"{call[0]} {runner['report']}", command, count=1)
+    if not through_npm:
+        return re.sub(
+            runner["call"], lambda call: f"{call[0]} {runner['report']}", command, count=1
+        )
+    if not re.search(rf"(?:{runner['call']})( +-\S+)*$", inner):  # Options cannot follow a path.
+        return command
+    return f"npm run {through_npm[1]} -- {runner['report']}{through_npm[2] or ''}"
 
 
 def _runner(command: str) -> Json:

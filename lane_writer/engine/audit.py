@@ -11,6 +11,7 @@ from .gate.proof import proof_case
 from .gate.red_first import red_first
 from .gate.results import Result
 from .gate.standing import Standing, regression_set, standing_after, survey
+from .gate.verdict import Verdict
 from .merge import beyond_base, former_base
 from .opening import Opening
 from .places.bench import Bench
@@ -150,7 +151,9 @@ class Auditor:
         if case:
             if receipt:
                 self._check_receipt(case, changed[0], receipt, parent, code)
-            self._judge(case, commit, code)
+            verdict = self._judge(case, commit, code)
+            if receipt and receipt.get("test_edits") != verdict.test_edits:
+                raise Unsound("has a receipt that does not list its edits to the tests")
 
     def check_head(self) -> list[str]:
         """The claims that no single commit accounts for: the proof, and squashed receipts."""
@@ -213,7 +216,7 @@ class Auditor:
         if rules and not rules["advisory"] and not cleared:
             raise Unsound(f"lands {task.id} with no review that passed it")
 
-    def _judge(self, case: Case, commit: Commit, code: str) -> None:
+    def _judge(self, case: Case, commit: Commit, code: str) -> Verdict:
         bench, id = self._bench, case.task.id
         if bench.objects.edit(code, case.given) != code:
             raise Unsound(f"lands {id} without its given files")
@@ -228,6 +231,7 @@ class Auditor:
             raise Unsound(f"claims {id}, but {verdict.reason}")
         self._standings = {(case.plan.digest, code): verdict.standing}
         self._judged.add(id)
+        return verdict
 
     def _standing(self, plan: Plan, commit: str) -> Standing:
         """What is red on a parent, found by running it. The stored baseline is only a claim."""

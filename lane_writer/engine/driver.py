@@ -63,6 +63,8 @@ def run(bench: Bench, ticks: int | None, base: str | None) -> Exit:
             bench.tripwire.check()
     except LaneError as error:
         trouble = error
+    except OSError as error:
+        trouble = LaneError(str(error), "mend that, and run again", Exit.UNSOUND)
     try:
         lane.save_state()
     except LaneError as error:
@@ -182,7 +184,9 @@ class Driver:
         if status.is_proved(lane) and own and own["proof"] == lane.state.proof:
             return
         case, verdict = self._proof()
-        if verdict.findings and self._until_landed(case, verdict.evidence):
+        if verdict.findings and self._until_landed(
+            case._replace(before=verdict.own), verdict.evidence
+        ):
             case, verdict = self._proof()
             if verdict.findings:
                 lane.state.hold(

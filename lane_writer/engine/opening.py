@@ -10,7 +10,7 @@ from .gate.case import Case, case_for
 from .gate.checks import Trial
 from .gate.hidden import hidden_files
 from .gate.junit import is_a_file
-from .gate.results import Result
+from .gate.results import Result, telling_lines
 from .gate.standing import Standing, affected, regression_set, standing_after, survey
 from .globs import is_under
 from .merge import merge_base_branch
@@ -91,29 +91,28 @@ class Opening:
         new, names = result.newly_red(self._known), {check.name for check in result.checks}
         if self._bootstrapping and names <= {check.name for check in self._plan.regression}:
             return "the baseline's"
-        if result.outcome == "fail" and all(map(self._is_owned, result.checks)):
-            return "the baseline's"
+        if self.merge and not names <= self._new:
+            new -= Red(tests=self._broken_by_base.tests)
+            if not new:
+                return "the baseline's"
+            on_head = self._red(self._head, list(result.checks), "head", self._hidden)
+            if new - on_head - self._broken_by_base:
+                return "the merge's"
+        # Named tests stay excused to the end, so a task that owns only part of them will not do.
+        in_part = names <= self._new or not new.tests
+        owned = all(any(self._owns(t, c, in_part) for t in self._pending) for c in result.checks)
         # If no test could even be loaded, the test command is wrong, and would guard nothing.
         loads = result.report and (result.report.passed or not all(map(is_a_file, new.tests)))
-        if names <= self._new:
-            return "the baseline's" if new.tests and loads else "nobody's"
-        if not self.merge:
-            return "nobody's"
-        new -= Red(tests=self._broken_by_base.tests)
-        if not new:
+        if (owned and result.outcome == "fail") or (names <= self._new and new.tests and loads):
             return "the baseline's"
-        on_head = self._red(self._head, list(result.checks), "head", self._hidden)
-        return "the merge's" if new - on_head - self._broken_by_base else "nobody's"
+        return "nobody's"
 
-    def _is_owned(self, red: Check) -> bool:
-        return any(self._owns(task, red) for task in self._pending)
-
-    def _owns(self, task: Task, red: Check) -> bool:
-        """Whether making a red check pass, or retiring it, is at least partly this task's job."""
+    def _owns(self, task: Task, red: Check, in_part: bool) -> bool:
+        """Whether making a red check pass, or retiring it, is this task's job."""
         retiring = (check for id in task.supersedes for check in self._plan.tasks[id].checks)
         if any(check.name == red.name for check in (*task.checks, *retiring)):
             return True
-        if red.kind != "test":
+        if red.kind != "test" or not in_part:
             return False
         find = self._bench.objects.find
         tests = [check.path for check in task.checks if check.kind == "test"]
@@ -161,5 +160,5 @@ def _problem(plan: Plan, result: Result) -> LaneError:
         hint = "no test passes, so check commands.test, `env` and `setup` in mission.yaml"
     elif check.kind == "test" and "{junit}" not in plan.command_of(check) and result.output:
         hint += "; or add {junit} to commands.test, and the failing tests become a baseline"
-    lines = "".join(f"\n  | {line}" for line in result.output.strip().splitlines()[-8:])
+    lines = "".join(f"\n  | {line}" for line in telling_lines(result.output)[-8:])
     return LaneError(f"a regression check is red before any work: {result.summary}{lines}", hint)

@@ -47,21 +47,24 @@ class Tick:
             self._hold(why, streak=True)
             return None
         made = awaiting_verdict(bench, self._case)
+        rejection = None
         if made:
             self._say("taking up its last attempt, which awaits a verdict")
-        elif finding == "already met" and not self._state.vetoed:
+        elif finding == "already met":
             self._say("earlier work already meets its checks")
             outcome = self._decide(Attempt(self._case.start))
             if not isinstance(outcome, Rejection):
                 return outcome
-            self._evidence = outcome.verdict.evidence
-        if task.kind == "manual" and not made:
-            by_hand = (
-                f"it is a person's task: commit the work on {self._lane.state.base}, then retry"
-            )
+            rejection = outcome
+            self._evidence = self._evidence or rejection.verdict.evidence
+        if task.kind != "manual" or made:
+            return self._implement(made)
+        by_hand = f"it is a person's task: commit the work on {self._lane.state.base}, then retry"
+        if rejection:
+            self._hold(f"{rejection.verdict.reason}; {by_hand}", vetoed=rejection.vetoed)
+        else:
             self._hold(task.detail if task.is_the_engines else by_hand)
-            return None
-        return self._implement(made)
+        return None
 
     def _implement(self, made: Attempt | None) -> Standing | None:
         bench, case, limits = self._bench, self._case, self._case.plan.limits
@@ -83,7 +86,9 @@ class Tick:
 
             reason, self._evidence = outcome.verdict.reason, outcome.verdict.evidence
             fields = {"reason": reason, "evidence": self._evidence, "vetoed": outcome.vetoed}
-            self._lane.state.record("rejected", self._task, **fields)
+            own_failed = any(result.outcome == "fail" for result in outcome.verdict.own)
+            failed_tree = self._with_given(made) if own_failed else None
+            self._lane.state.record("rejected", self._task, failed_tree=failed_tree, **fields)
             self._say(f"rejected: {reason}")
             # Counting rejections, not ticks, keeps the limit whole across stops and restarts.
             failures, repairs = divmod(self._state.rejections, 1 + limits.repairs)
@@ -148,11 +153,14 @@ class Tick:
 
     def _judge(self, tree: str, logs: Path) -> Verdict:
         failing = [result for result in self._case.before if result.outcome == "fail"]
+        # Running a task's own checks again on the same tree could only let a flaky one pass.
         if tree == self._case.start and failing:
-            # Running them again could only let a flaky check pass for no work.
             return Verdict(
                 [Finding("nothing was changed"), *(failure("check", r) for r in failing)]
             )
+        if tree == self._state.failed_tree:
+            same = f"these same files failed before: {self._state.reason.rpartition('before: ')[2]}"
+            return Verdict([Finding(same, self._evidence)])
         verdict = judge(self._bench, self._case, tree, logs)
         self._bench.report_flaky(verdict.flaky)
         return verdict

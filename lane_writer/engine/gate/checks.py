@@ -80,7 +80,7 @@ class Trial:
         return self._ran[command]._replace(checks=checks)
 
     def _prepare(self) -> None:
-        if self._workspace.user is self:
+        if self._workspace.filled_for is self:
             return
         try:
             self._workspace.prepare(self._visible, self._plan)
@@ -90,7 +90,7 @@ class Trial:
                 raise SetupFailed(self._plan.setup, "failed", "only beside hidden files") from None
             raise
         self._workspace.restore(self.tree)
-        self._workspace.user = self
+        self._workspace.filled_for = self
 
     def _execute(self, checks: list[Check], command: str) -> Result:
         workspace, limit = self._workspace, self._plan.limits.check_seconds
@@ -109,6 +109,7 @@ class Trial:
             remove(junit)
             if self._hidden:
                 remove(log)
+        report = report and report.without_empty_files(self.text_of)
         ran = Result(checks, "fail", "", output, report if wants_report else None, finished.seconds)
         if rewritten := self._undo_edits():
             return ran._replace(why=f"it rewrote {some(rewritten)} as it ran", report=None)

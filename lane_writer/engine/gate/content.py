@@ -11,7 +11,7 @@ from ..store.lane import LANES
 from ..store.objects import LINK, SUBMODULE, Change, Entry, Objects
 from ..store.plan import Plan, Task
 from ..text import some
-from .guards import is_test, judges
+from .guards import is_test, shapes_tests
 
 _STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _HASH_STYLE = re.compile(rf"""(?s:"{{3}}.*?"{{3}}|'{{3}}.*?'{{3}})|{_STRING}|#.*""")
@@ -34,6 +34,11 @@ def content_violations(
                 objects, plan, tree, change.path, *texts[change.path]
             ):
                 yield f"{change.path} {rule_broken}"
+
+
+def has_skip(plan: Plan, path: str, text: str) -> bool:
+    rules = (rule for rule in plan.forbid if rule["name"] == "skip" and rule.get("code_only"))
+    return any(re.search(rule["regex"], _code_only(path, text)) for rule in rules)
 
 
 def _forbidden(
@@ -78,8 +83,8 @@ def _too_large(plan: Plan, task: Task, texts: dict[str, tuple[str, str]]) -> Ite
     if not task.limits:
         return
     counted = [pair for path, pair in texts.items() if not matches(plan.guards["generated"], path)]
-    sides = [(Counter(old.splitlines()), Counter(new.splitlines())) for old, new in counted]
-    lines = sum((old - new).total() + (new - old).total() for old, new in sides)
+    old, new = (Counter(line for pair in counted for line in pair[n].splitlines()) for n in (0, 1))
+    lines = (old - new).total() + (new - old).total()  # A line that moved is neither.
     for unit, size in (("files", len(counted)), ("lines", lines)):
         if size > task.limits.get(unit, size):
             yield f"the change has {size} {unit}, over the task's limit of {task.limits[unit]}"
@@ -98,7 +103,7 @@ def _special_file(objects: Objects, plan: Plan, change: Change) -> str | None:
     roundabout = posixpath.normpath(target) != target.removeprefix("./").rstrip("/")
     if target.startswith("/") or roundabout or reached.split("/")[0] in ("..", ".git", LANES):
         return f"is a link that leads out of the project, to {target}"
-    return "is a link in place of a test or its settings" if judges(plan, path) else None
+    return "is a link in place of a test or its settings" if shapes_tests(plan, path) else None
 
 
 def _hides(objects: Objects, plan: Plan, tree: str, path: str, old: str, new: str) -> str | None:

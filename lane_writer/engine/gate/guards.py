@@ -1,6 +1,7 @@
 """Drift guards on paths: which files a change may touch, whatever its checks say."""
 
 import posixpath
+import re
 from collections.abc import Container, Iterator
 from fnmatch import fnmatchcase
 
@@ -31,7 +32,7 @@ def is_test(plan: Plan, path: str) -> bool:
     return path in plan.guards["named_tests"] or _is(plan, "tests", path)
 
 
-def judges(plan: Plan, path: str) -> bool:
+def shapes_tests(plan: Plan, path: str) -> bool:
     """Whether a file has a say in which tests run."""
     return is_test(plan, path) or _is(plan, "configuration", path) or bool(_sections(plan, path))
 
@@ -66,7 +67,7 @@ def _protection(objects: Objects, plan: Plan, task: Task, change: Change) -> str
         return "it instructs agents"
     creates_judge = task.kind == "bootstrap"
     if old or not creates_judge:
-        if _is(plan, "configuration", path):
+        if _is(plan, "configuration", path) or (not old and _is(plan, "not_added", path)):
             return "it configures the tests or CI"
         # A scope lets a task work on a program that a check runs, and never on an existing test.
         its_work = task.scope is not None and matches(task.scope, path) and not task.is_the_engines
@@ -93,15 +94,14 @@ def _test_edit(objects: Objects, plan: Plan, change: Change) -> str | None:
             return "it is an existing test, and was removed"
         if old.mode != new.mode or not old.is_file or not _is(plan, "extensible", path):
             return "it belongs to the existing tests"
-        marker = b""
+        before, after = _data(objects, old), _data(objects, new)
     elif new and (inline := plan.guards["inline_tests"].get(posixpath.splitext(path)[1])):
-        marker = inline.encode()
+        before, after = (
+            b"".join(re.findall(inline.encode(), _data(objects, e))) for e in (old, new)
+        )
     else:
         return None
-    before, after = _data(objects, old), _data(objects, new)
-    if marker not in before:
-        return None
-    how = weakening(before[before.index(marker) :], after[max(after.find(marker), 0) :])
+    how = weakening(before, after)
     return how and f"its existing tests may only be added to ({how})"
 
 

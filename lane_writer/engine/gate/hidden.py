@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
+from pathlib import PurePath
 
 from ..store.lane import Lane
 from ..store.objects import Entry, Objects
@@ -32,8 +33,13 @@ def tests_named(objects: Objects, hidden: Mapping[str, Entry], failing: Iterable
 
     Code that ran beside them chose the text of `failing`, so none of that text is passed on.
     """
-    said, names = "\n".join(failing), []
+    failing, names = list(failing), []
+    stems = {path: PurePath(path).name.partition(".")[0] for path in hidden}
     for path, entry in hidden.items():
+        # Where an id says which hidden file it is from, it is no other's.
+        others = [stem for stem in stems.values() if stem != stems[path]]
+        ours = (id for id in failing if _mentions(id, [stems[path]]) or not _mentions(id, others))
+        said = "\n".join(ours)
         for found in _DEFINED_TEST.finditer(objects.data(entry.oid).decode(errors="replace")):
             name = found["name"] or found["title"]
             if re.search(rf"(?<![\w/\[-]){re.escape(name)}(?!\w|\.\w)", said):
@@ -41,7 +47,5 @@ def tests_named(objects: Objects, hidden: Mapping[str, Entry], failing: Iterable
     return list(dict.fromkeys(names))
 
 
-def defined_titles(source: str) -> list[str]:
-    """The titles that a JavaScript file gives to its top-level tests."""
-    found = (_DEFINED_TEST.match(line) for line in source.splitlines())
-    return [m["title"] for m in found if m and m["title"] and not re.search(r"[$\\]", m["title"])]
+def _mentions(id: str, stems: list[str]) -> bool:
+    return not set(stems).isdisjoint(re.findall(r"[\w-]+", id.rpartition("::")[0]))

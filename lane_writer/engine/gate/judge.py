@@ -1,12 +1,14 @@
 """The one function that decides whether a tree may land for a task. Ticks and audits ask it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import Exit
 from ..places.bench import Bench
 from ..places.setup import SetupFailed
+from ..store.baseline import Red
 from ..store.objects import Change
-from ..store.plan import MERGE, PROOF, Check
+from ..store.plan import PROOF, Check
 from ..text import some
 from .blame import blame
 from .case import Case
@@ -16,6 +18,7 @@ from .content import content_violations
 from .guards import path_violations
 from .old_tests import edits_of_the_lane, rescued, test_edits
 from .results import Result
+from .runner import is_gone
 from .standing import affected, regression_set, standing_after
 from .verdict import Finding, Undecided, Verdict, failure
 
@@ -38,12 +41,14 @@ def judge(bench: Bench, case: Case, tree: str, logs: Path) -> Verdict:
     if task.id == PROOF:
         bench.verify.discard()
         bench.hidden.discard()
-    try:
-        return _verify(bench, case, tree, changes, logs)
-    except SetupFailed as failed:
-        if not task.may_start_broken:  # If this fails too, the task is not at fault.
-            bench.verify.prepare(case.parent, case.plan)
-        return Verdict([Finding("setup fails after this change", failed.cause)])
+    for _ in range(2):  # Setup often needs the network, so one failure shows little.
+        try:
+            return _verify(bench, case, tree, changes, logs)
+        except SetupFailed as error:
+            failed = error
+    if not task.may_start_broken:  # If this fails too, the task is not at fault.
+        bench.verify.prepare(case.parent, case.plan)
+    return Verdict([Finding("setup fails after this change", failed.cause)])
 
 
 def _verify(bench: Bench, case: Case, tree: str, changes: list[Change], logs: Path) -> Verdict:
@@ -59,18 +64,38 @@ def _verify(bench: Bench, case: Case, tree: str, changes: list[Change], logs: Pa
     ran = [*own, *verdict.regression]
     if verdict.findings:
         return verdict
-    counted = task.id != MERGE and tree != case.parent  # The base may drop tests as it likes.
-    if counted and (missing := missing_tests(bench, case, tree, due, ran, logs / "census")):
+    if tree != case.parent and (
+        missing := missing_tests(bench, case, tree, due, ran, logs / "census")
+    ):
         summary = f"tests that must pass were skipped, or no longer run: {some(missing)}"
         return verdict._replace(findings=[Finding(summary)])
 
     edits = test_edits(case, changes)
     findings = list(rescued(bench, case, tree, edits, due, logs / "old-tests"))
+    findings += _under_the_hidden(bench, case, tree, due, logs)
     if task.id == PROOF and not findings:
         earlier = edits_of_the_lane(bench, case, tree)
         findings += rescued(bench, case, tree, earlier, due, logs / "first-tests")
     standing = standing_after(case.standing.red, live, ran)
     return verdict._replace(findings=findings, standing=standing, test_edits=edits)
+
+
+def _under_the_hidden(
+    bench: Bench, case: Case, tree: str, due: list[Check], logs: Path
+) -> Iterator[Finding]:
+    """Where a hidden file covers one that lands, what lands must not have been broken either."""
+    objects = bench.objects
+    if any(objects.find(tree, path) not in (None, entry) for path, entry in case.hidden.items()):
+        now, before = (
+            Trial(bench, case.plan, t, logs / "unhidden", {}) for t in (tree, case.parent)
+        )
+        for result in now.run(
+            c for c in (*case.task.checks, *due) if not is_gone(objects, c, tree)
+        ):
+            if not result.passed:
+                known = standing_after(Red(), [], before.run(result.checks)).red
+                if result.newly_red(known):
+                    yield failure("without the hidden files, check", result)
 
 
 def _regression(bench: Bench, case: Case, trial: Trial, due: list[Check], logs: Path) -> Verdict:

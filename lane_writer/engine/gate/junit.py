@@ -8,6 +8,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 _A_FILE = re.compile(r"\.(py|[cm]?[jt]sx?)$|::\[?(build|setup) failed\]?$|::TestMain$")
+_DEFINES_TESTS = re.compile(r"(?m)^(await )?(test|it|describe|suite)\(")
+_ASSERTS = re.compile(r"\bassert\b[.(]|\bexpect\(|\bthrow\b|[eE]qual\(")
 _OUTCOMES = ("passed", "failed", "skipped")
 
 
@@ -16,6 +18,16 @@ class Report(NamedTuple):
     failed: frozenset[str]
     skipped: frozenset[str]
     messages: str  # The first failures, for a runner that prints nothing itself.
+
+    def without_empty_files(self, text_of: Callable[[str], str]) -> "Report":
+        """Node reports a file that ran no test as one test that passed, if only it exits 0."""
+        named = (re.search(r"test::(.+\.[cm]?[jt]s)$", id) for id in self.passed)
+        files = {found.string: text_of(found[1]) for found in named if found}
+        cut_short = {id for id, text in files.items() if _DEFINES_TESTS.search(text)}
+        empty = {id for id, text in files.items() if not _ASSERTS.search(text)}
+        why = "".join(f"{id}: it exited before its tests ran\n" for id in sorted(cut_short))
+        passed, failed = self.passed - cut_short - empty, self.failed | cut_short
+        return Report(passed, failed, self.skipped, why + self.messages)
 
     def counts(self) -> dict[str, int]:
         return {outcome: len(getattr(self, outcome)) for outcome in _OUTCOMES}

@@ -51,9 +51,16 @@ def _test_block(code: str) -> list[str]:
     return blocks
 
 
+def _without_markers(value: object) -> object:
+    """Registering a pytest marker changes nothing about which tests run."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_markers(inner) for key, inner in value.items() if key != "markers"}
+
+
 def _select(value: object, keys: Sequence[str], name: str = "") -> Iterator[tuple[str, object]]:
     if not keys:
-        yield name.lstrip("."), value
+        yield name.lstrip("."), _without_markers(value)
     elif isinstance(value, dict):
         for key, inner in value.items():
             if fnmatchcase(key, keys[0]):

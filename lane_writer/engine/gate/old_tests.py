@@ -1,5 +1,6 @@
 """New code must also pass the tests as they were, so that nothing added to them can rescue it."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -30,7 +31,8 @@ def test_edits(case: Case, changes: list[Change]) -> Edits:
         and task.kind != "bootstrap"
         and is_test(plan, path)
         and not matches(task.revises, path)
-        and (old or (matches(plan.guards["code"], path) and _unasked(case, path, asked_for)))
+        and (old or matches(plan.guards["code"], path))
+        and _unasked(case, path, asked_for)
     }
 
 
@@ -54,8 +56,10 @@ def edits_of_the_lane(bench: Bench, case: Case, tree: str) -> Edits:
         while (path, first) in came_from:
             first = came_from.pop((path, first))
         # A helper may since have come to serve tests that people wrote.
-        loads_itself = matches([*case.plan.guards["test_modules"], "__init__.py"], path)
-        if now and first != now.oid and (first or loads_itself):
+        is_module = matches(case.plan.guards["test_modules"], path)
+        is_new_package = not first and path.endswith("__init__.py")
+        still_here = not first or bench.objects.git.read(first)  # A squash may have dropped it.
+        if now and first != now.oid and (is_module or is_new_package) and still_here:
             edits[path] = [first, now.oid]
     return edits
 
@@ -73,11 +77,19 @@ def rescued(
     # Where the tests are scripts of the project's own, a failure names no test.
     scripted = any(was and not matches(plan.guards["test_modules"], p) for p, was in old.items())
 
+    # A command may name a new file as a path, or as a module.
+    stems = [posixpath.splitext(path)[0] for path, was in old.items() if not was]
+    new_file = "|".join(
+        re.escape(name) for stem in stems for name in (stem, stem.replace("/", "."))
+    )
+
     def can_run(check: Check) -> bool:
         if not plan.command_of(check) or is_gone(objects, check, trial.tree):
             return False
+        if stems and re.search(rf"(^|[\s='\"])(\./)?({new_file})\b(?![/-])", check.target):
+            return objects.find(trial.tree, check.path) is not None
         if check.kind == "run":
-            return not any(s in old and not old[s] for s in plan.commands[check.target].scripts)
+            return True
         name = check.target.partition("::")[2].rpartition("::")[2].partition("[")[0]
         return not name or bool(re.search(rf"\b{re.escape(name)}\b", trial.text_of(check.path)))
 
@@ -85,7 +97,7 @@ def rescued(
         """A check may need the new tests for other ends, such as a floor on coverage."""
         if result.report and result.outcome == "fail":
             return bool(result.report.failed)
-        if "failed: " in result.why or scripted:
+        if result.names_tests or scripted:
             return True
         return result.checks[0].kind == "test" and not _NOT_ABOUT_A_TEST.search(result.output)
 

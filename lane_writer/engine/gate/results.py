@@ -34,6 +34,7 @@ class Result(NamedTuple):
     seconds: float = 0
     # It ran beside hidden files. Its `why` and `output` are safe to show, and its report is not.
     sealed: bool = False
+    names_tests: bool = False  # Its failure is that of tests, and not of the command around them.
 
     @property
     def passed(self) -> bool:
@@ -76,13 +77,15 @@ def interpret(plan: Plan, ran: Result, code: int, wants_report: bool) -> Result:
         return ran._replace(why="the test run was cut short", report=None)
     if report and report.failed:
         told = output if failing_tests(output) else f"{output}\n{report.messages}"
-        return ran._replace(why="failed: " + some(sorted(report.failed)), output=told)
+        return ran._replace(
+            why="failed: " + some(sorted(report.failed)), output=told, names_tests=True
+        )
     if code:
         if program := _missing_program(plan, check, code, output):
             return ran._replace(outcome="missing", why=f"{program} is not installed")
         if tests := failing_tests(output):
-            return ran._replace(why="failed: " + some(tests))
-        last = output.strip().rpartition("\n")[2]
+            return ran._replace(why="failed: " + some(tests), names_tests=True)
+        last = "".join(telling_lines(output)[-1:])
         return ran._replace(why=f"exit {code}" + (f": {one_line(last, 200)}" if last else ""))
     if wants_report and not report:
         return ran._replace(why="it wrote no JUnit report")
@@ -94,6 +97,12 @@ def interpret(plan: Plan, ran: Result, code: int, wants_report: bool) -> Result:
     if nothing:
         return ran._replace(why="no test ran")
     return ran._replace(outcome="pass")
+
+
+def telling_lines(output: str) -> list[str]:
+    """The lines of an output, less blanks and the frames of JavaScript's stack traces."""
+    noise = re.compile(r"\s*($|at .*\d\)?( \{)?$|[}\]]$|Node\.js v)")
+    return [line for line in output.splitlines() if not noise.match(line)]
 
 
 def failing_tests(output: str) -> list[str]:

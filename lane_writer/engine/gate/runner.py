@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Container, Iterator, Sequence
 
-from ..globs import is_under, matches
+from ..globs import matches
 from ..store.objects import Objects
 from ..store.plan import Check, Plan
 
@@ -47,12 +47,6 @@ def test_command(plan: Plan, batch: Sequence[Check]) -> str:
     targets = (_relative(check) for check in batch if not _inside(check, paths))
     command = plan.test_commands[folder].replace("{files}", shlex.join(filter(None, targets)))
     return f"cd {shlex.quote(f'./{folder}')} || exit; {command}" if folder else command
-
-
-def folder_of(plan: Plan, path: str) -> str | None:
-    """The folder whose test command runs the tests at `path`."""
-    above = (f for f in plan.test_commands if is_under(path, f))
-    return max(above, key=len, default=None)
 
 
 def _relative(check: Check) -> str:

@@ -41,13 +41,14 @@ class Bench:
         shared = Shared(self.objects, self.processes, self.sandbox, lane.plan, env, pysite, ignores)
         # An implementer is only ever given the first, and hidden files only ever enter the third.
         self.implement, self.verify, self.hidden, self.review, self.programs = (
-            Workspace(cache / role, shared, judges=role in ("verify", "hidden")) for role in _ROLES
+            Workspace(cache / role, shared, runs_checks=role in ("verify", "hidden"))
+            for role in _ROLES
         )
 
     def put_away_hidden_files(self) -> None:
         """Leave no copy in a workspace, where an agent with no sandbox could come across it."""
-        if self.hidden.user:
-            self.hidden.user = None
+        if self.hidden.filled_for:
+            self.hidden.filled_for = None
             self.hidden.restore(self.lane.code)
 
     def report_flaky(self, names: Sequence[str]) -> None:

@@ -45,7 +45,7 @@ def listing(folder: Path, skip: Callable[[str], bool]) -> Listing:
 def revert(folder: Path, to: Listing, skip: Callable[[str], bool]) -> bool:
     """Remove what was added since a listing. False if anything in it was changed or removed."""
     now = listing(folder, skip)
-    for path in sorted(now.keys() - to.keys(), reverse=True):
+    for path in sorted(now.keys() - to.keys()):
         remove(folder / path)
     return to.items() <= now.items()
 
@@ -63,14 +63,20 @@ def _walk(root: str, prefix: str, skip: Callable[[str], bool]) -> Iterator[tuple
 
 def remove(path: Path) -> None:
     """Delete a file or a folder of the engine's own, read-only or not. Links are not followed."""
+    try:
+        _delete(path)
+    except PermissionError:
+        path.parent.chmod(stat.S_IRWXU)
+        if path.is_dir() and not path.is_symlink():
+            _unlock(path)
+        _delete(path)
+
+
+def _delete(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
     else:
-        try:
-            shutil.rmtree(path)
-        except PermissionError:
-            _unlock(path)
-            shutil.rmtree(path)
+        shutil.rmtree(path)
 
 
 def _unlock(folder: Path) -> None:

@@ -4,13 +4,12 @@ HOME shows the user's own through read-only links, so toolchains and settings wo
 files are private, so nothing passes from one workspace to another, or back to the user.
 """
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ..store.formats import Json
 from .folders import Listing, is_real_folder, listing, mirror, remove, revert, rule_for
-from .sandbox import Sandbox
+from .sandbox import Sandbox, moved_homes, users_own
 
 
 class Private:
@@ -24,7 +23,10 @@ class Private:
         """Empty /tmp. The first time, also bring HOME up to date, and return True."""
         first = self._tmp_listing is None or not self.home.exists()
         if first:
-            mirror(self._real, self.home, self._settings["home"])
+            rules, moved = self._settings["home"], moved_homes(self._settings)
+            mirror(self._real, self.home, rules | dict.fromkeys(moved, False))
+            for name, real in moved.items():
+                mirror(real, self.home / name, rules[name])
         if first or not revert(self.tmp, self._tmp_listing or {}, _nothing):
             remove(self.tmp)
             self._tmpdir = self._sandbox.furnish_tmp(self.tmp)
@@ -45,6 +47,9 @@ class Private:
         for name in self._settings["rehome"]:
             if Path(env.get(name, "")).is_relative_to(self._real):
                 changed[name] = str(self.home / Path(env[name]).relative_to(self._real))
+        for variable, name in self._settings["agent_homes"].items():
+            if variable in changed:
+                changed[variable] = str(self.home / name)
         modules = self._real / "go/pkg/mod/cache/download"
         if modules.is_dir():  # Go can take the modules that the user already has as from a proxy.
             upstream = env.get("GOPROXY") or "https://proxy.golang.org,direct"
@@ -53,14 +58,12 @@ class Private:
 
     def logins(self) -> Iterator[Path]:
         """What an agent may write outside the sandbox, since a refreshed login replaces the old."""
-        yield from (self._real / login for login in self._settings["logins"])
-        moved = (os.environ.get(name) for name in self._settings["agent_homes"])
-        yield from (Path(folder) for folder in moved if folder)
+        return (users_own(self._settings, login) for login in self._settings["logins"])
 
     def hand_back_logins(self) -> None:
         """An agent that saves a login by renaming a new file has replaced only the link to it."""
         for login in self._settings["logins"]:
-            ours, theirs = self.home / login, self._real / login
+            ours, theirs = self.home / login, users_own(self._settings, login)
             replaced = is_real_folder(ours.parent) and ours.is_file() and not ours.is_symlink()
             if replaced and theirs.is_file():
                 theirs.write_bytes(ours.read_bytes())

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..store.formats import Json
 from ..store.lane import LANES, Lane
 from .folders import rule_for
 
@@ -145,6 +146,20 @@ def find_sandbox(lane: Lane, scratch: Path) -> tuple[Sandbox, str]:
     return sandbox, ""
 
 
+def moved_homes(settings: Json) -> dict[str, Path]:
+    """The agents' folders that a variable has moved out of HOME, by their usual name."""
+    homes = settings["agent_homes"].items()
+    return {
+        name: Path(os.environ[variable]) for variable, name in homes if os.environ.get(variable)
+    }
+
+
+def users_own(settings: Json, path: str) -> Path:
+    """Where a path that is usually in HOME really is."""
+    name, _, rest = path.partition("/")
+    return moved_homes(settings).get(name, Path.home() / name) / rest
+
+
 def _walls(lane: Lane) -> Walls:
     git, plan = lane.git, lane.plan
     listed = os.fsdecode(git.run("worktree", "list", "--porcelain", "-z")).split("\0")
@@ -161,8 +176,9 @@ def _walls(lane: Lane) -> Walls:
 
 def _other_copies(lane: Lane) -> Iterator[Path]:
     """Other places on this machine that are known to hold the hidden files."""
+    settings = lane.plan.sandbox
     yield from map(Path, lane.originals())
-    yield from (Path.home() / folder for folder in lane.plan.sandbox["transcripts"])
+    yield from (users_own(settings, folder) for folder in settings["transcripts"])
     alternates = lane.git.common_dir / "objects/info/alternates"
     borrowed = os.fsdecode(alternates.read_bytes()).splitlines() if alternates.exists() else []
     yield from (alternates.parents[1] / store for store in borrowed if store)

@@ -41,8 +41,8 @@ class AgentCall(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, home: Path, shared: Shared, *, judges: bool) -> None:
-        self._judges = judges  # Whether checks run here, and so must not affect the next ones.
+    def __init__(self, home: Path, shared: Shared, *, runs_checks: bool) -> None:
+        self._runs_checks = runs_checks  # Then nothing may be left for the next ones to find.
         self._home, self._shared, self._objects = home, shared, shared.objects
         # Some tools name a project after its folder.
         self.path = home / "tree" / (shared.objects.git.root.name or "repo")
@@ -53,7 +53,7 @@ class Workspace:
         jailed = shared.sandbox.kind != "none"
         self._private = Private(home, shared.sandbox, shared.plan.sandbox) if jailed else None
         self._concealed: dict[str, Entry | None] = {}
-        self.user: object = None  # Whoever last had it filled may go on without filling it again.
+        self.filled_for: object = None  # That one may go on without filling it again.
         self._known: tuple[str | None, int] = (None, 0)
 
     @property
@@ -88,7 +88,7 @@ class Workspace:
 
     def check_out(self, tree: str) -> str:
         """Hold `tree` and what setup made. Returns the tree as the workspace shows it."""
-        self.user = None
+        self.filled_for = None
         if not self._checkout.is_intact():
             self.discard()
         for sibling in set(self.path.parent.iterdir()) - {self.path}:  # Tools look upwards too.
@@ -126,7 +126,7 @@ class Workspace:
 
     def discard(self) -> None:
         remove(self._home)
-        self.user = None
+        self.filled_for = None
         self._setup, self._pristine = Setup(self._home / "setup.json"), None
         for folder in (self.path, self.reports):
             folder.mkdir(parents=True)
@@ -226,6 +226,6 @@ class Workspace:
 
     def _revert_watched(self) -> bool:
         watched = ((*self._watch(name), before) for name, before in self._setup.watched.items())
-        return not self._judges or all(
+        return not self._runs_checks or all(
             revert(folder, before, skip) for folder, skip, before in watched
         )

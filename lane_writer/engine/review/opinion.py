@@ -73,7 +73,7 @@ def read_opinion(text: str, role: str, scores: Json | None) -> Opinion | None:
     given, weights, floor = answer.get("scores"), scores["weights"], scores["floor"]
     marks: Json = {name: isinstance(given, dict) and given.get(name) for name in weights}
     if not all(type(mark) in (int, float) and 0 <= mark <= 10 for mark in marks.values()):
-        return None
+        return None if opinion.passes else opinion
     total = round(sum(weights[name] * marks[name] for name in weights) / sum(weights.values()), 6)
     threshold = scores["threshold"]
     under = {name: mark for name, mark in marks.items() if mark < floor}

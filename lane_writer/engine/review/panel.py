@@ -58,7 +58,7 @@ def convene(
 
     def ask(name: str) -> list[Opinion] | None:
         env = {"LANE_ROLE": panel.role, "LANE_REVIEWER": name, "LANE_ATTEMPT": attempt}
-        opinions = []
+        opinions: list[Opinion] = []
         for prompt in asked[name]:
             for wording in (prompt, prompt + _ASK_AGAIN):
                 log = logs / f"{name}-{len(answers[name]) + 1}"
@@ -67,14 +67,15 @@ def convene(
                 )
                 answers[name].append(answer := call(bench, case, request))
                 if answer.trouble:
-                    return None
-                if not answer.failure and (
-                    opinion := read_opinion(answer.text, name, panel.scores)
-                ):
+                    return _vetoes(opinions)
+                opinion = read_opinion(answer.text, name, panel.scores)
+                if opinion and not (
+                    answer.failure and opinion.passes
+                ):  # A veto needs no clean exit.
                     opinions.append(opinion)
                     break
             else:
-                return None
+                return _vetoes(opinions)
         return opinions
 
     try:
@@ -97,6 +98,11 @@ def convene(
     return _combined(
         [opinion for opinions in heard.values() for opinion in opinions or ()], missing
     )
+
+
+def _vetoes(opinions: list[Opinion]) -> list[Opinion] | None:
+    """A member that did not read every part has passed nothing, but its veto stands."""
+    return [opinion for opinion in opinions if not opinion.passes] or None
 
 
 def _combined(opinions: list[Opinion], missing: list[str]) -> Review:

@@ -90,7 +90,8 @@ class Objects:
         return entry
 
     def file(self, tree: str, path: str) -> bytes | None:
-        found = self.git.read(f"{tree}:{path}")
+        # A newline would be taken for the start of another request.
+        found = None if "\n" in path else self.git.read(f"{tree}:{path}")
         return found.data if found and found.kind == "blob" else None
 
     def walk(self, old: str, new: str, prefix: str = "") -> Iterator[Change]:
