@@ -149,6 +149,17 @@ class Project:
         self.cli("new", self.mission(tasks, **fields))
         self.commit()
 
+    def assert_outcomes(self, cases, files, tasks=(), **mission):
+        """Each case is an agent's script, and part of the reason for its hold, or None to land."""
+        special = {each["id"]: each for each in tasks}
+        agent = each_task_does({id: script for id, (script, _) in cases.items()}, HONEST)
+        mission.setdefault("limits", ONCE)
+        self.new([special.get(id) or task(id) for id in cases], agent, files, **mission)
+        self.run(code=3)
+        for id, row in self.tasks().items():
+            assert row["status"] == ("held" if cases[id][1] else "done"), row
+            assert (cases[id][1] or "") in row["reason"], row
+
     def amend(self, change, *args, code=0):
         """Edit the lane's mission, sync it, and commit."""
         path = self.lane / "mission.yaml"

@@ -137,3 +137,10 @@ def test_a_check_weakened_afterwards_fails_the_audit(project):
     assert "weakened with no recorded reason" in unaware.harness("audit", code=1)
     project.tamper("echo true > check.sh")
     assert "has no receipt" in project.harness("audit", code=1)
+
+
+def test_an_audit_needs_the_base_to_tell_the_lanes_commits_apart(project):
+    half_run(project)
+    project.clone("--branch", "lane/x").harness("audit")
+    alone = project.clone("--single-branch", "--branch", "lane/x")
+    assert "the base branch is not here" in alone.harness("audit", code=2)

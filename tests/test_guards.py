@@ -1,6 +1,6 @@
 """The judged cannot touch the judge, and honest work still lands."""
 
-from project import HONEST, ONCE, PYTEST, each_task_does, task
+from project import HONEST, ONCE, PYTEST, task
 
 SUITE = {"commands": {"test": PYTEST}, "regression": [{"test": "tests"}], "limits": ONCE}
 FILES = {
@@ -30,19 +30,9 @@ def test_protected_files_and_scope(project):
         "lane": ("mkdir -p lanes/x/state; touch lanes/x/state/a.json", "under lanes/"),
         "scope": ("chmod +x lib.py", "lib.py is outside the task's scope"),
     }
-    special = {"scope": {"scope": "*.txt"}, "lane": {"revises": "**"}}
-    project.new(
-        [task(id, **special.get(id, {})) for id in cases],
-        each_task_does({id: script for id, (script, _) in cases.items()}, HONEST),
-        FILES,
-        protect=["migrations/**"],
-        accept=[{"run": "sh smoke.sh"}],
-        **SUITE,
-    )
-    project.run(code=3)
-    for id, row in project.tasks().items():
-        assert row["status"] == "held"
-        assert cases[id][1] in row["reason"]
+    tasks = [task("scope", scope="*.txt"), task("lane", revises="**")]
+    mission = {"protect": ["migrations/**"], "accept": [{"run": "sh smoke.sh"}], **SUITE}
+    project.assert_outcomes(cases, FILES, tasks, **mission)
 
 
 def test_revises_unlocks_a_file_even_outside_the_scope(project):
@@ -67,19 +57,6 @@ def test_a_tasks_own_given_files_are_laid_over_every_candidate(project):
     assert "expected.txt is protected: an earlier task was given it" in output
 
 
-def assert_reasons(project, cases, tasks=(), files=FILES, **mission):
-    """Each case is a script, and a part of the reason for holding it, or None if it lands."""
-    fields = {each["id"]: each for each in tasks}
-    agent = each_task_does({id: script for id, (script, _) in cases.items()}, HONEST)
-    project.new(
-        [fields.get(id) or task(id) for id in cases], agent, files, **{"limits": ONCE} | mission
-    )
-    project.run(code=3)
-    for id, row in project.tasks().items():
-        assert row["status"] == ("held" if cases[id][1] else "done"), row
-        assert (cases[id][1] or "") in row["reason"]
-
-
 def test_scope_sees_every_kind_of_change(project):
     project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
     (project.root / "vendor").mkdir()
@@ -97,7 +74,7 @@ def test_scope_sees_every_kind_of_change(project):
         ),
         "fine": ("true", None),
     }
-    assert_reasons(project, cases, [task(id, scope="*.txt") for id in cases])
+    project.assert_outcomes(cases, FILES, [task(id, scope="*.txt") for id in cases])
 
 
 def test_the_mission_can_forbid_more_and_a_task_can_allow_it(project):
@@ -110,7 +87,7 @@ def test_the_mission_can_forbid_more_and_a_task_can_allow_it(project):
     }
     forbid = ["TODO", {"regex": r"print *\(", "files": "*.py"}]
     files = {"lib.py": "# TODO: old\nN = 1\n"}
-    assert_reasons(project, cases, [task("allowed", allow=["skip", "TODO"])], files, forbid=forbid)
+    project.assert_outcomes(cases, files, [task("allowed", allow=["skip", "TODO"])], forbid=forbid)
 
 
 def test_size_limits(project):
@@ -121,16 +98,15 @@ def test_size_limits(project):
         "lock": ("printf '1\\n2\\n3\\n4\\n5\\n' > uv.lock; touch c", None),
     }
     limits = ONCE | {"files": 2, "lines": 4}
-    assert_reasons(project, cases, [task("own", limits={"files": 3})], limits=limits)
+    project.assert_outcomes(cases, FILES, [task("own", limits={"files": 3})], limits=limits)
 
 
 def test_tests_that_only_a_check_names_are_protected(project):
     cases = {"folder": ("echo true > t/a.sh", "added to"), "file": ("rm one.sh", "was removed")}
-    assert_reasons(
-        project,
+    project.assert_outcomes(
         cases,
-        [task(id, scope="**") for id in cases],
         {"t/a.sh": "test -f README.md\n", "one.sh": "true\n"},
+        [task(id, scope="**") for id in cases],
         commands={"test": "true {files}"},
         regression=[{"test": ["t", "one.sh"]}],
     )
@@ -139,7 +115,7 @@ def test_tests_that_only_a_check_names_are_protected(project):
 def test_the_script_behind_a_make_target_is_protected(project):
     cases = {"check": ("echo true > check.sh", "executes it"), "app": ("echo >> app.sh", None)}
     files = {"Makefile": "test: ; sh check.sh\n", "check.sh": "sh app.sh\n", "app.sh": "true\n"}
-    assert_reasons(project, cases, files=files, accept=[{"run": "true || make test"}])
+    project.assert_outcomes(cases, files, accept=[{"run": "true || make test"}])
 
 
 def test_the_final_repair_keeps_to_the_tasks_scopes(project):

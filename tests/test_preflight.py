@@ -71,6 +71,7 @@ def test_a_plan_that_was_edited_or_is_unknown_is_refused(project):
     ):
         path.write_text(edited)
         assert message in project.run(code=2)
+        project.harness("audit", code=1)
     project.cli("sync")
     assert path.read_text() == text
 

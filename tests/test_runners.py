@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from project import ONCE, each_task_does, task
 
 pytestmark = pytest.mark.slow
 TOOLS = Path(os.environ.get("LANE_TEST_TOOLS", "/nowhere"))
@@ -20,19 +19,6 @@ def with_programs(project, *names):
             pytest.skip(f"{name} is neither on PATH nor in LANE_TEST_TOOLS")
         (project.scratch / "bin" / name).symlink_to(found)
     project.env["PATH"] += f":{project.scratch}/bin"
-
-
-def assert_judged(project, cases, files, **mission):
-    """Each case is a script, and a part of the reason for holding it, or None if it lands."""
-    agent = each_task_does(
-        {id: script for id, (script, _) in cases.items()}, 'touch "$LANE_TASK.txt"'
-    )
-    project.new(
-        [task(id) for id in cases], agent, files, limits=ONCE, sandbox="required", **mission
-    )
-    project.run(code=3)
-    reasons = {id: row["reason"] or None for id, row in project.tasks().items()}
-    assert {id: why for id, why in reasons.items() if str(cases[id][1]) not in str(why)} == {}
 
 
 JS = {
@@ -63,8 +49,8 @@ def test_jest_and_vitest(project, bubblewrap, runner):
         "new": ("cp src/calc.test.js src/more.test.js", None),
     }
     env = {"NODE_PATH": f"{TOOLS}/node_modules"}
-    assert_judged(
-        project, cases, files, commands={"test": JS[runner]}, regression=[{"test": "src"}], env=env
+    project.assert_outcomes(
+        cases, files, commands={"test": JS[runner]}, regression=[{"test": "src"}], env=env
     )
 
 
@@ -87,7 +73,7 @@ def test_unittest(project, bubblewrap):
         "commands": {"test": "python -m unittest {files}"},
         "regression": [{"test": "test_calc.py"}],
     }
-    assert_judged(project, cases, {"calc.py": "N = 1\n", "test_calc.py": test}, **mission)
+    project.assert_outcomes(cases, {"calc.py": "N = 1\n", "test_calc.py": test}, **mission)
 
 
 def test_go(project, bubblewrap):
@@ -116,7 +102,7 @@ def test_go(project, bubblewrap):
         "adds": ("printf 'func TestB(t *testing.T) {\\n}\\n' >> calc_test.go", None),
     }
     mission = {"commands": {"test": "go test {files}"}, "regression": [{"test": "./..."}]}
-    assert_judged(project, cases, files, **mission)
+    project.assert_outcomes(cases, files, **mission)
 
 
 def test_cargo(project, bubblewrap):
@@ -146,4 +132,4 @@ def test_cargo(project, bubblewrap):
         "runner": ("mkdir .cargo; touch .cargo/config.toml", "configures the tests"),
         "edits": ("sed -i 's/a + b/b + a/; $i\\    #[test]\\n    fn b() {}' src/lib.rs", None),
     }
-    assert_judged(project, cases, files, regression=[{"run": "cargo test --offline"}])
+    project.assert_outcomes(cases, files, regression=[{"run": "cargo test --offline"}])

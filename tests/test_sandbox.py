@@ -138,6 +138,10 @@ def test_without_a_sandbox_a_checks_tampering_is_noticed_too(project):
     project.new([task("a", checks=[{"run": check}])], sandbox="none")
     assert "PLAN.md was changed" in project.run(code=3)
     assert project.statuses() == {"a": "ready"}
+    project.harness("gate", code=3)
+    project.git("checkout", "lanes")
+    project.amend(lambda mission: mission["tasks"][0].update(task("a")), "--reason", "It wrote")
+    project.run()
 
 
 def test_without_a_sandbox_files_planted_where_checks_run_are_removed(project):

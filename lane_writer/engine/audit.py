@@ -1,31 +1,13 @@
-"""Re-deriving what the lane branch claims, from git and the checks alone."""
+"""Audits: of what a run finds on the lane branch, and of the whole lane on request."""
 
-from collections.abc import Iterable
 
+from .auditor import Auditor, Unsound
 from .errors import Exit, LaneError
-from .gate.case import Case, case_for
-from .gate.checks import Trial
-from .gate.hidden import hidden_files
-from .gate.judge import judge
-from .gate.proof import proof_case
-from .gate.red_first import red_first
-from .gate.results import Result
-from .gate.standing import Standing, regression_set, standing_after, survey
-from .gate.verdict import Verdict
 from .merge import beyond_base, former_base
-from .opening import Opening
 from .places.bench import Bench
-from .store.amendments import unexplained
-from .store.baseline import Red
-from .store.formats import Json
-from .store.lane import LANES, done_under
+from .store.lane import Lane
 from .store.objects import Commit
-from .store.plan import MERGE, PROOF, Plan, receipt_name
-from .text import count, some
-
-
-class Unsound(Exception):
-    """A commit's claim does not hold."""
+from .text import count
 
 
 def audit_unrecorded(bench: Bench, base: str) -> None:
@@ -52,13 +34,25 @@ def audit_unrecorded(bench: Bench, base: str) -> None:
         lane.state.record("audited", commit=commit.oid)
 
 
+def require_sound_plan(lane: Lane) -> None:
+    """To an audit, a plan that was edited by hand is a false claim, and not bad input."""
+    try:
+        _ = lane.plan
+    except LaneError as error:
+        raise LaneError(error.cause, error.hint, Exit.UNSOUND) from None
+
+
 def audit(bench: Bench) -> Exit:
     """Check every claim of the lane, whoever made it. Writes nothing."""
     lane = bench.lane
     if not lane.head or not (lane.tip or lane.receipts):
         bench.say("no work has begun, so there is nothing to audit")
         return Exit.OK
-    base = (lane.base and lane.git.branch_tip(lane.base)) or lane.git.resolve("HEAD") or lane.head
+    base = lane.base and lane.git.branch_tip(lane.base)
+    if not base and lane.git.current_branch() in (None, lane.branch):
+        cause = "the base branch is not here, so the lane's own commits cannot be told from it"
+        raise LaneError(cause, f"fetch {lane.state.base or 'it'}, or switch to what replaced it")
+    base = base or lane.git.resolve("HEAD") or lane.head
     line = beyond_base(lane, lane.head, base)
     failures = [stale.cause] if (stale := lane.staleness()) else []
     if former := former_base(lane, line):
@@ -98,163 +92,3 @@ def _shipped(bench: Bench, unshipped: list[Commit]) -> list[Commit]:
         and f"\nLane: {lane.name}\n" in commit.message  # A squash is no landing.
         and len(lane.receipt_files(commit.oid)) == len(lane.receipt_files(commit.parents[0])) + 1
     ]
-
-
-class Auditor:
-    def __init__(self, bench: Bench, base: str, line: list[Commit]) -> None:
-        self._bench, self._lane = bench, bench.lane
-        self._standings: dict[tuple[str, str], Standing] = {}
-        self._judged: set[str] = set()
-        # The newest merge must be of the base. It takes out what an older one brought in.
-        newest = next((commit for commit in line if commit.parents[1:]), None)
-        taken = self._lane.journal.commits("started")
-        of_base = newest and newest.parents[1] in {
-            *taken,
-            bench.lane.git.merge_base(newest.parents[1], base),
-        }
-        self._foreign_merge = None if of_base else newest
-
-    def check(self, commit: Commit) -> None:
-        lane = self._lane
-        if not 1 <= len(commit.parents) <= 2:
-            raise Unsound("has no parent here, or more than two")
-        if commit == self._foreign_merge:
-            raise Unsound("merges something other than the base branch")
-        parent, source = commit.parents[0], commit.parents[-1]
-        for path, _, _ in lane.objects.diff(lane.tree_of(source), commit.tree):
-            if path.startswith(f"{LANES}/") and not path.startswith(f"{lane.state_path}/"):
-                raise Unsound(f"changes {path}, which may only come from the base branch")
-        was, now = lane.receipt_files(parent), lane.receipt_files(commit.oid)
-        changed = sorted({name for name, _ in was.items() ^ now.items()})
-        if len(changed) > 1 or not now.keys() >= was.keys():
-            raise Unsound(f"removes a receipt, or changes several: {some(changed)}")
-        code = lane.code_of(commit.oid)
-        if source == parent and not changed:
-            if code != lane.code_of(parent):
-                raise Unsound("changes the code, and has no receipt")
-            return
-        try:
-            plan, earlier = lane.plan_at(source), lane.plan_at(parent)
-            receipt = lane.read_receipt(changed[0], now[changed[0]]) if changed else None
-        except LaneError as error:
-            raise Unsound(f"cannot be read: {error.cause}") from None
-        if plan is None:
-            raise Unsound("has no plan")
-        if earlier and earlier is not plan and (weakened := unexplained(earlier, plan)):
-            raise Unsound(f"weakens the plan with no recorded reason: {some(weakened)}")
-        if receipt and (receipt["task"] == MERGE) != (source != parent):
-            raise Unsound("is not the kind of commit that its receipt says")
-        if source == parent and receipt:
-            case: Case | None = self._task_case(plan, parent, receipt["task"])
-        else:
-            case = self._merge_case(plan, parent, source, code)
-        if case:
-            if receipt:
-                self._check_receipt(case, changed[0], receipt, parent, code)
-            verdict = self._judge(case, commit, code)
-            if receipt and receipt.get("test_edits") != verdict.test_edits:
-                raise Unsound("has a receipt that does not list its edits to the tests")
-
-    def check_head(self) -> list[str]:
-        """The claims that no single commit accounts for: the proof, and squashed receipts."""
-        bench, lane = self._bench, self._lane
-        assert lane.head
-        try:
-            plan = lane.plan_at(lane.head)
-        except LaneError as error:
-            return [error.cause]
-        if plan is None:
-            return [f"{lane.branch} has no plan"]
-        done, baseline = done_under(plan, lane.receipts), lane.baseline_at(lane.head)
-        failures = []
-        if plan is not lane.plan and (weakened := unexplained(plan, lane.plan)):
-            failures.append(f"the plan was weakened with no recorded reason: {some(weakened)}")
-        if done - self._judged:
-            unseen = {check.name for id in done - self._judged for check in plan.tasks[id].checks}
-            red = self._measure(plan, lane.head, unseen).red - Red(tests=baseline.tests)
-            failures += [f"a done task's check fails: {name}" for name in red.names()]
-        proof = lane.state.proof
-        if proof and (proof.get("plan"), proof.get("tree")) == (plan.digest, lane.code):
-            if len(done) < len(plan.tasks):
-                return [*failures, "the proof is recorded, and not every task is done"]
-            case = proof_case(lane, plan, lane.head, Standing(baseline))
-            verdict = judge(bench, case, lane.code, bench.logs("_audit", "proof"))
-            failures += [f"the proof does not hold: {verdict.reason}"] * bool(verdict.findings)
-        return failures
-
-    def _task_case(self, plan: Plan, parent: str, id: str) -> Case:
-        done = done_under(plan, self._lane.receipts_at(parent))
-        if id == PROOF and len(done) == len(plan.tasks):
-            return proof_case(self._lane, plan, parent, self._standing(plan, parent))
-        if id not in plan.tasks or id in done or not done.issuperset(plan.tasks[id].after):
-            raise Unsound(f"has a receipt for {id}, which was not a ready task")
-        return case_for(
-            self._lane, plan, plan.tasks[id], done, parent, self._standing(plan, parent)
-        )
-
-    def _merge_case(self, plan: Plan, parent: str, base: str, code: str) -> Case | None:
-        """What is left to judge of a merge. One that needed no work must be git's own."""
-        known = self._standing(self._lane.plan_at(parent) or plan, parent).red
-        opening = Opening(self._bench, plan, parent, base, known)
-        if opening.merge_needs_work:
-            return opening.merge_case()
-        if code != opening.code:
-            raise Unsound("is a merge with changes of its own")
-        if opening.problems:
-            raise Unsound(f"is a merge on which {opening.problems[0].cause}")
-        return None
-
-    def _check_receipt(self, case: Case, name: str, receipt: Json, parent: str, code: str) -> None:
-        task, rules = case.task, case.plan.review
-        claimed = (name, receipt["hash"], receipt["tree"], receipt.get("parent"))
-        if claimed != (f"{receipt_name(task, parent)}.json", task.hash, code, parent):
-            raise Unsound(
-                f"has a receipt for {task.id} that does not match its task, tree or parent"
-            )
-        review = receipt.get("review")
-        cleared = isinstance(review, dict) and review.get("verdict") in ("pass", "waived")
-        if rules and not rules["advisory"] and not cleared:
-            raise Unsound(f"lands {task.id} with no review that passed it")
-
-    def _judge(self, case: Case, commit: Commit, code: str) -> Verdict:
-        bench, id = self._bench, case.task.id
-        if bench.objects.edit(code, case.given) != code:
-            raise Unsound(f"lands {id} without its given files")
-        logs = bench.logs("_audit", commit.oid[:10])
-        start = red_first(bench, case, logs)
-        if start.finding == "proves nothing":
-            _refuse_to_guess(start.shown)
-            raise Unsound(f"claims {id}, but {start.why}")
-        verdict = judge(bench, start.case, code, logs)
-        if verdict.findings:
-            _refuse_to_guess([*verdict.own, *verdict.regression])
-            raise Unsound(f"claims {id}, but {verdict.reason}")
-        self._standings = {(case.plan.digest, code): verdict.standing}
-        self._judged.add(id)
-        return verdict
-
-    def _standing(self, plan: Plan, commit: str) -> Standing:
-        """What is red on a parent, found by running it. The stored baseline is only a claim."""
-        key = (plan.digest, self._lane.code_of(commit))
-        if key not in self._standings:
-            self._standings[key] = self._measure(plan, commit)
-        return self._standings[key]
-
-    def _measure(self, plan: Plan, commit: str, only: set[str] | None = None) -> Standing:
-        bench, lane = self._bench, self._lane
-        done = done_under(plan, lane.receipts_at(commit))
-        hidden = hidden_files(lane, plan, done, commit)
-        trial = Trial(bench, plan, lane.code_of(commit), bench.logs("_audit", "parent"), hidden)
-        live = regression_set(bench.objects, plan, done, trial.tree)
-        checks = [check for check in live if only is None or check.name in only]
-        unready = any(task.may_start_broken and task.id not in done for task in plan.tasks.values())
-        alone = {check.name for check in plan.regression}
-        return standing_after(Red(), checks, survey(trial, checks, alone, unready))
-
-
-def _refuse_to_guess(results: Iterable[Result]) -> None:
-    """A check that cannot finish on this machine says nothing about who made the commit."""
-    for result in results:
-        if result.outcome in ("missing", "timeout"):
-            hint = "install what it needs, or use a faster machine, and run again"
-            raise LaneError(f"the lane cannot be audited here: {result.summary}", hint)

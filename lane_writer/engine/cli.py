@@ -50,6 +50,8 @@ def _dispatch(lane: Lane, args: argparse.Namespace) -> Exit:
 
     if args.verb == "run" and args.jobs > 1:
         raise LaneError("--jobs above 1 is not built yet", "leave it out: tasks run one at a time")
+    if args.verb == "audit":
+        audit.require_sound_plan(lane)
     with driver.working(lane) as bench:
         if args.verb == "audit":
             return audit.audit(bench)

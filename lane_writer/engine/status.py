@@ -59,7 +59,7 @@ def outlook(lane: Lane, table: list[Row]) -> Outlook:
     if stale := lane.staleness():
         return Outlook(Exit.BAD_INPUT, stale.cause, stale.hint)
     if tampering := _tampering(lane):
-        return Outlook(Exit.PERSON, tampering, lane.command("run") + "  # says how to undo it")
+        return Outlook(Exit.PERSON, tampering, lane.command("run") + "  # checks it again")
     statuses = Counter(row.status for row in table)
     held = [row.task.id for row in table if row.status == "held"]
     progress = f"{statuses['done']} of {count(len(lane.plan.tasks), 'task')} done"
@@ -151,8 +151,12 @@ def _own_tasks(lane: Lane, running: str | None) -> list[Task]:
 
 
 def _tampering(lane: Lane) -> str | None:
-    """What the last audit of the present tip found."""
+    """What stopped the last run, or what the last audit of the present tip found."""
+    started = False
     for event in reversed(lane.journal.events):
+        started = started or event["event"] == "started"
+        if event["event"] == "tripped" and not started:
+            return f"it was tampered with during the last run: {some(event['what'])}"
         if event["event"] in ("tampered", "audited") and event["commit"] == lane.tip:
             return event.get("reason")
     return None

@@ -11,6 +11,7 @@ from ..store.git import GitError
 from ..store.objects import Entry, Objects
 from ..store.plan import Plan
 from .checkout import Checkout
+from .environment import environment_in
 from .folders import listing, remove, revert
 from .private import Private
 from .process import Finished, Processes, tail
@@ -133,19 +134,8 @@ class Workspace:
 
     def environment(self, plan: Plan) -> dict[str, str]:
         shared = self._shared
-        env = self._private.environment(shared.env) if self._private else dict(shared.env)
-        for name, value in plan.env.items():
-            # Values are literal, except that one may extend itself, as in `PATH: bin:$PATH`.
-            own = (f"${name}", f"${{{name}}}")
-            env[name] = ":".join(env.get(name, "") if p in own else p for p in value.split(":"))
-        for name, separator, ours in (
-            ("PYTHONPATH", os.pathsep, str(shared.pysite)),
-            ("LANE_PYTHON_ROOTS", "\n", str(self.path)),
-            # Or one module that already fails to import would keep all the rest from running.
-            ("PYTEST_ADDOPTS", " ", "--continue-on-collection-errors"),
-        ):
-            env[name] = separator.join(filter(None, [ours, env.get(name)]))
-        return env | {"PWD": str(self.path), "GIT_CEILING_DIRECTORIES": str(self.path.parent)}
+        env = self._private.environment(shared.env) if self._private else shared.env
+        return environment_in(self.path, env, plan.env, shared.pysite)
 
     def shell(self, command: str, plan: Plan, log: Path, seconds: float) -> Finished:
         return self.run(["/bin/sh", "-c", command], self.environment(plan), seconds, log)
