@@ -42,10 +42,9 @@ def bubblewrap():
         pytest.skip("bubblewrap is not installed, or does not work here")
 
 
-@pytest.fixture(params=["required", pytest.param("none", marks=pytest.mark.slow)])
+@pytest.fixture(params=["auto", pytest.param("none", marks=pytest.mark.slow)])
 def sandbox(request):
-    if request.param == "required":
-        request.getfixturevalue("bubblewrap")
+    """The default, which is bubblewrap wherever that works, and no sandbox."""
     return request.param
 
 

@@ -1,6 +1,5 @@
 """Audits: of what a run finds on the lane branch, and of the whole lane on request."""
 
-
 from .auditor import Auditor, Unsound
 from .errors import Exit, LaneError
 from .merge import beyond_base, former_base
