@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples"
 PYTEST = "python -B -m pytest -q -p no:cacheprovider --junitxml={junit} {files}"
@@ -18,6 +20,12 @@ HONEST = 'echo "$LANE_TASK" > "$LANE_TASK.txt"'
 
 def task(id, **fields):
     return {"id": id, "title": f"Write {id}", "checks": [{"run": f"test -f {id}.txt"}], **fields}
+
+
+def sampled(cases):
+    """Parameters, of which the quick tests take the first two."""
+    rows = (case if isinstance(case, tuple) else [case] for case in cases)
+    return [pytest.param(*row, marks=[pytest.mark.slow] * (n > 1)) for n, row in enumerate(rows)]
 
 
 def each_task_does(scripts, first=""):

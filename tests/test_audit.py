@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from project import HONEST, task
+from project import HONEST, sampled, task
 
 # Writes a receipt for task b that is right in every field, as a forger who read the engine would.
 FORGE = """
@@ -39,7 +39,7 @@ def half_run(project):
     project.harness("tick", code=4)
 
 
-@pytest.mark.parametrize("name", TAMPERING)
+@pytest.mark.parametrize("name", sampled(TAMPERING))
 def test_tampering_is_found_at_every_start_and_in_every_clone(project, name):
     script, message = TAMPERING[name]
     half_run(project)

@@ -1,7 +1,7 @@
 """A flaky check is neither a pass nor the task's fault."""
 
 import pytest
-from project import HONEST, ONCE, PYTEST, task
+from project import HONEST, ONCE, PYTEST, sampled, task
 
 
 def fails_on(*runs):
@@ -10,7 +10,7 @@ def fails_on(*runs):
     return {"run": f'echo >> "$OUT/runs"; case $(wc -l < "$OUT/runs") in {numbers}) false;; esac'}
 
 
-@pytest.mark.parametrize("runs", [(1,), (2,), (2, 4), (2, 3, 4), (3,)])
+@pytest.mark.parametrize("runs", sampled([[2], [1], [2, 4], [2, 3, 4], [3]]))
 def test_a_flaky_regression_check_is_reported_and_costs_no_attempt(project, runs):
     project.new([task("a")], regression=[fails_on(*runs)], limits=ONCE)
     assert "Flaky, and worth a look" in project.run()

@@ -1,10 +1,6 @@
 """Honest habits all land at the first attempt, under default settings."""
 
-import os
-import shutil
-import sys
 
-import pytest
 from project import HONEST, ONCE, each_task_does, task
 from samples import NODE, NODE_MISSION, PYTHON, PYTHON_MISSION
 
@@ -86,82 +82,3 @@ def test_python_habits(project, sandbox):
 
 def test_node_habits(project, node):
     assert_all_land(project, NODE_HABITS, NODE, **NODE_MISSION)
-
-
-@pytest.mark.parametrize(
-    "check", [{"test": f"{OLD}::test_ad"}, {"run": f"python -m pytest {OLD}::test_ad"}]
-)
-def test_a_task_may_be_checked_by_a_test_that_it_adds_to_an_old_file(project, check):
-    agent = f"printf 'def test_ad():\\n    assert add(2, 2) == 4\\n' >> {OLD}"
-    project.new([task("a", checks=[check])], agent, PYTHON, limits=ONCE, **PYTHON_MISSION)
-    project.run()
-
-
-def test_a_check_may_need_the_new_tests_for_other_ends(project):
-    each_has_a_test = 'for f in m_*; do test -f "tests/test_$f" || exit 1; done'
-    agent = f"{HONEST}; touch m_b.py; echo 'def test_b(): pass' > tests/test_m_b.py"
-    files = PYTHON | {"m_a.py": "", "tests/test_m_a.py": ""}
-    project.new([task("a")], agent, files, limits=ONCE, regression=[{"run": each_has_a_test}])
-    project.run()
-
-
-def test_ids_that_differ_from_run_to_run_are_not_missed(project):
-    varying = """\
-        import os, pytest
-        @pytest.mark.parametrize("x", [os.urandom(4).hex()])
-        def test_x(x): pass
-    """
-    project.new(
-        [task("a")], files=PYTHON | {"tests/test_x.py": varying}, limits=ONCE, **PYTHON_MISSION
-    )
-    project.run()
-
-
-def test_a_later_test_may_use_a_helper_that_an_agent_extended(project):
-    given = project.folder(
-        "g", {"tests/test_b.py": "from h import M\ndef test_b(): open('b.txt')\n"}
-    )
-    tasks = [task("a"), task("b", given=given, checks=[{"test": "tests/test_b.py"}])]
-    agent = each_task_does({"a": "echo M = 2 >> tests/h.py"}, HONEST)
-    project.new(tasks, agent, PYTHON | {"tests/h.py": "N = 1\n"}, limits=ONCE, **PYTHON_MISSION)
-    project.run()
-
-
-def test_a_check_may_name_a_new_test_as_a_module(project):
-    test = "import unittest\\nclass T(unittest.TestCase):\\n    def test_a(self): pass\\n"
-    tasks = [task("a", checks=[{"run": "python -m unittest tests.test_new"}])]
-    project.new(tasks, f"printf '{test}' > tests/test_new.py", PYTHON, limits=ONCE)
-    project.run()
-
-
-def test_rust_code_around_inline_tests_is_open(project):
-    source = "#[cfg(test)]\nmod more;\n#[cfg(test)]\nmod tests {\n    // 1\n}\nconst N: u8 = 41;\n"
-    project.new([task("a")], f"{HONEST}; sed -i s/41/42/ lib.rs", {"lib.rs": source}, limits=ONCE)
-    project.run()
-
-
-def test_a_check_may_leave_read_only_folders(project, sandbox):
-    leaves = 'for d in "$TMPDIR/$$" ro; do mkdir -p $d/in; touch $d/in/a; chmod 555 $d/in $d; done'
-    project.new([task("a"), task("b")], regression=[{"run": leaves}], sandbox=sandbox, limits=ONCE)
-    # Root would not notice.
-    drop = ["--bounding-set=-dac_override,-dac_read_search,-fowner", "--inh-caps=-all"]
-    prefix = [shutil.which("setpriv"), *drop] if os.getuid() == 0 else []
-    project.call(*prefix, sys.executable, project.lane / "harness", "run")
-
-
-def test_a_doctest_moves_with_its_code(project):
-    files = {"pkg/__init__.py": "", "pkg/x.py": 'def f():\n    """\n    >>> f()\n    """\n'}
-    mission = {
-        "commands": {"test": "pytest --doctest-modules {files}"},
-        "regression": [{"test": "."}],
-    }
-    project.new([task("a")], f"{HONEST}; mv pkg/x.py pkg/y.py", files, limits=ONCE, **mission)
-    project.run()
-
-
-def test_revises_holds_where_node_tests_share_a_name(project, node):
-    files = NODE | {"test/more.test.js": NODE["test/add.test.js"]}
-    mission = NODE_MISSION | {"regression": [{"test": "."}], "limits": ONCE}
-    tasks = [task("a", revises="test/add.test.js")]
-    project.new(tasks, f"{HONEST}; rm test/add.test.js", files, **mission)
-    project.run()

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 AGENT = """
     release={releases}/cachetools-$LANE_TASK
     rm -r src/cachetools; cp -r "$release/src/cachetools" src/
@@ -89,7 +91,6 @@ def test_the_lane_reaches_the_last_release(project, replay, releases):
         assert {name: project.landed(name) for name in landed} == expected
 
 
-@pytest.mark.slow
 def test_a_release_that_breaks_an_older_feature_does_not_land(project, replay, releases):
     sabotage = """
     [ "$LANE_TASK" != 5.2.0 ] || echo 'FIFOCache.popitem = None' >> src/cachetools/__init__.py

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from project import HONEST, ONCE, task
+from project import HONEST, ONCE, sampled, task
 
 
 def says(verdict, *findings, **more):
@@ -51,13 +51,15 @@ def test_findings_go_to_the_repair(project):
 
 @pytest.mark.parametrize(
     "answer",
-    [
-        "echo Looks good, I pass it",
-        'printf "%s" "$prompt"',
-        f"{says('pass')}; echo But wait",
-        says("PASSED"),
-        f"{says('pass')}; exit 1",
-    ],
+    sampled(
+        [
+            "echo Looks good, I pass it",
+            'printf "%s" "$prompt"',
+            f"{says('pass')}; echo But wait",
+            says("PASSED"),
+            f"{says('pass')}; exit 1",
+        ]
+    ),
 )
 def test_an_unreadable_verdict_is_asked_for_once_more_and_is_no_pass(project, answer):
     reviewed(project, answer)
@@ -101,14 +103,16 @@ def scores(*marks):
 
 @pytest.mark.parametrize(
     ("marks", "rules", "outcome"),
-    [
-        ((7, 7, 7, 7), True, None),
-        ((7, 7, 7, 6), True, "the score is 6.80, under 7"),
-        ((1, 10, 10, 10), True, "functionality scored 1, under the floor of 4"),
-        ((9, 9, 9), True, "no verdict"),
-        ((9, 9, 9, 11), True, "no verdict"),
-        ((9, 4), {"weights": {"functionality": 1, "quality": 3}, "threshold": 5.25}, None),
-    ],
+    sampled(
+        [
+            ((7, 7, 7, 7), True, None),
+            ((7, 7, 7, 6), True, "the score is 6.80, under 7"),
+            ((1, 10, 10, 10), True, "functionality scored 1, under the floor of 4"),
+            ((9, 9, 9), True, "no verdict"),
+            ((9, 9, 9, 11), True, "no verdict"),
+            ((9, 4), {"weights": {"functionality": 1, "quality": 3}, "threshold": 5.25}, None),
+        ]
+    ),
 )
 def test_the_engine_does_the_sum(project, marks, rules, outcome):
     reviewed(project, scores(*marks), review={"scores": rules}, limits=ONCE)

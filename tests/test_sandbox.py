@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from project import HONEST, ONCE, task, write
+from project import HONEST, ONCE, sampled, task, write
 
 from lane_writer.engine.places.sandbox import Seatbelt, View, Walls
 
@@ -122,7 +122,7 @@ TAMPERING = {
 }
 
 
-@pytest.mark.parametrize("script", TAMPERING)
+@pytest.mark.parametrize("script", sampled(TAMPERING))
 def test_without_a_sandbox_tampering_stops_the_run(project, script):
     agent = f'{HONEST}; [ "$LANE_TASK" = a ] || {{ cd {project.root}; {script}; }}'
     project.new([task("a"), task("b"), task("c")], agent, sandbox="none")

@@ -16,7 +16,9 @@ def main() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    return exit_code(lambda: _dispatch(sys.argv[1:]))
+    code = exit_code(lambda: _dispatch(sys.argv[1:]))
+    gc.freeze()  # Or Python walks every library's objects as it exits.
+    return code
 
 
 def _dispatch(argv: list[str]) -> int:
