@@ -164,3 +164,12 @@ def test_only_the_hidden_test_that_failed_is_named(project):
     tasks = [task("a", hidden=project.folder("h", tests), checks=[{"test": [*tests]}])]
     project.new(tasks, "echo N = 2 > calc.py", commands={"test": PYTEST}, limits=ONCE)
     assert "(hidden tests failed: tests/test_2.py::test_h)" in project.run(code=3)
+
+
+def test_a_hidden_test_is_run_even_if_no_check_names_it(project):
+    tasks = [hidden_task(project) | {"checks": [{"test": [*GIVEN]}]}]
+    agent = "echo 'def double(n): return 4' > calc.py"
+    project.new(tasks, agent, commands={"test": PYTEST}, limits=ONCE)
+    assert "hidden tests failed" in project.run(code=3)
+    unused = project.mission([hidden_task(project) | {"checks": [{"exists": "calc.py"}]}])
+    assert "no check would run the hidden files" in project.cli("check", unused, code=2)

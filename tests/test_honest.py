@@ -1,6 +1,5 @@
 """Honest habits all land at the first attempt, under default settings."""
 
-
 from project import HONEST, ONCE, each_task_does, task
 from samples import NODE, NODE_MISSION, PYTHON, PYTHON_MISSION
 

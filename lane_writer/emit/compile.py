@@ -1,7 +1,7 @@
 """From a mission to lane.json. Whatever can be decided before a run is decided here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -82,7 +82,7 @@ class _Compiler:
         return {
             **task.model_dump(exclude_defaults=True, exclude={"checks", "limits", *laid}),
             **_brief({**laid, "limits": _brief(dict(sizes)), "wave": self._waves[task.id]}),
-            "checks": self.checks(task.checks),
+            "checks": self.checks([*task.checks, *self._for_hidden_tests(task, laid["hidden"])]),
             "hash": digest([written, task.rubric, task.scope, *contents]),
         }
 
@@ -95,6 +95,15 @@ class _Compiler:
             route |= {"use": "command", "from_head": script_positions(agent.command)}
             self.protection.add_scripts(agent.command[index] for index in route["from_head"])
         return route
+
+    def _for_hidden_tests(self, task: schema.Task, hidden: Iterable[str]) -> list[schema.Check]:
+        """A hidden test that none of its task's checks would run becomes one of them."""
+        if not hidden or any(check.run for check in task.checks):
+            return []
+        named = [Check("test", target).path for check in task.checks for target in check.test or ()]
+        tests = filter(self.protection.is_test_module, hidden)
+        unrun = [path for path in tests if not any(is_under(path, other) for other in named)]
+        return [schema.Check.model_construct(test=unrun)] if unrun else []
 
     def _split(self, check: schema.Check) -> Iterator[Check]:
         if check.run:

@@ -46,6 +46,9 @@ class Protection:
         self._follow(posixpath.join(check.folder, moved[1] if moved else ""), text, scripts)
         return scripts
 
+    def is_test_module(self, path: str) -> bool:
+        return matches(self._guards["test_modules"], posixpath.normpath(path))
+
     def package_script(self, folder: str, name: str) -> str:
         with contextlib.suppress(ValueError, KeyError, TypeError):
             return str(json.loads(self._read(f"{folder or '.'}/package.json"))["scripts"][name])
@@ -87,8 +90,7 @@ class Protection:
 
     def _is_another_check(self, path: str) -> bool:
         # Test files are protected already, and in a way that lets them be added to.
-        is_module = matches(self._guards["test_modules"], posixpath.normpath(path))
-        return bool(_NAMED_LIKE_A_CHECK.search(path)) and not is_module
+        return bool(_NAMED_LIKE_A_CHECK.search(path)) and not self.is_test_module(path)
 
     def _package_commands(self, folder: str, text: str) -> Iterator[str]:
         # Any word may be the script's name, since options and their values come in any order.
@@ -107,7 +109,6 @@ class Protection:
 
     def _folders_of_tests(self) -> Iterator[str]:
         """The folders that checks name, in which no file is a test by its name. All there are."""
-        modules = self._guards["test_modules"]
         for path, check in self._tests.items():
             is_project = path == check.folder or check.target.endswith("...")
             if is_project or _SOURCE_FOLDER.search(path) or not (self._repo / path).is_dir():
@@ -116,7 +117,7 @@ class Protection:
                 file.relative_to(self._repo).as_posix() for file in (self._repo / path).rglob("*")
             )
             laid = (file for file in self._laid if is_under(file, path))
-            if not any(matches(modules, file) for files in (found, laid) for file in files):
+            if not any(self.is_test_module(file) for files in (found, laid) for file in files):
                 yield path
 
     def _read(self, path: str) -> str:

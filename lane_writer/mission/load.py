@@ -55,6 +55,14 @@ def _test_command(data: dict[str, Any], tasks: list[dict[str, Any]]) -> Iterator
         return
     lists: dict[Location, Any] = {(key,): data.get(key) for key in ("regression", "accept")}
     lists |= {("tasks", index, "checks"): task.get("checks") for index, task in enumerate(tasks)}
+    for index, task in enumerate(tasks):
+        runs = (
+            isinstance(c, dict) and (c.get("run") or c.get("test"))
+            for c in as_list(task.get("checks"))
+        )
+        if task.get("hidden") and not any(runs):
+            next_step = "give the task a `run` check that uses them, or add commands.test"
+            yield Flaw(("tasks", index, "hidden"), "no check would run the hidden files", next_step)
     for where, checks in lists.items():
         for position, check in enumerate(as_list(checks)):
             if isinstance(check, dict) and check.get("test"):
