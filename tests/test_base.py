@@ -119,6 +119,12 @@ def test_a_conflict_becomes_a_merge_task(project):
     project.clone().harness("audit")
 
 
+def test_a_clone_with_no_sandbox_can_work_a_conflict(project):
+    conflicting(project, f'[ "$LANE_TASK" = _merge ] && echo both > README.md || {HONEST}')
+    project.amend(lambda mission: mission.update(sandbox="none"), "--reason", "None here")
+    project.clone().run()
+
+
 def test_a_person_can_resolve_a_held_merge(project):
     conflicting(project, HONEST)
     project.run(code=3)

@@ -200,3 +200,10 @@ def test_files_committed_with_the_wrong_line_endings_are_no_change(project):
     project.new(tasks, f"touch tests/*; {HONEST}", limits=ONCE)
     project.run()
     assert project.git("cat-file", "-s", "lane/x:tests/new.sh") == "17"
+
+
+def test_one_check_may_install_what_the_next_one_runs(project):
+    install = {"run": "mkdir -p node_modules/a; touch node_modules/a/b conftest.py"}
+    checks = [install, {"run": "ls a.txt node_modules/a/b && ! ls conftest.py"}]
+    project.new([task("a", checks=checks)], limits=ONCE)
+    project.run()

@@ -70,15 +70,12 @@ def run(bench: Bench, ticks: int | None, base: str | None) -> Exit:
     except LaneError as error:
         trouble = trouble or error
     table = status.rows(lane)
-    landed = f"Landed on {lane.branch}: {some(driver.landed, 20) or 'nothing new'}"
+    lines = [f"\nLanded on {lane.branch}: {some(driver.landed, 20) or 'nothing new'}"]
+    lines.append(status.closing(lane, table, next_step=not trouble))
+    if trouble:
+        lines += [f"Ended early: {trouble.cause}", f"Next: {trouble.hint or lane.command('run')}"]
     with contextlib.suppress(OSError):
-        print(f"\n{landed}\n{status.closing(lane, table, next_step=not trouble)}")
-        if trouble:
-            print(
-                printable(
-                    f"Ended early: {trouble.cause}\nNext: {trouble.hint or lane.command('run')}"
-                )
-            )
+        print(printable("\n".join(lines)))
     if trouble:
         return Exit.PERSON if trouble.code == Exit.BAD_INPUT else trouble.code
     return status.outlook(lane, table).code
@@ -184,14 +181,11 @@ class Driver:
         if status.is_proved(lane) and own and own["proof"] == lane.state.proof:
             return
         case, verdict = self._proof()
-        if verdict.findings and self._until_landed(
-            case._replace(before=verdict.own), verdict.evidence
-        ):
+        repair = case._replace(before=verdict.own)
+        if verdict.findings and self._until_landed(repair, verdict.evidence):
             case, verdict = self._proof()
             if verdict.findings:
-                lane.state.hold(
-                    case.task, "the proof is flaky: it passed for the repair, then failed"
-                )
+                lane.state.hold(case.task, "the proof is flaky: it passed, and then failed")
         if not verdict.findings and guard_agrees(bench, case, base_tip):
             bench.tripwire.check()
             lane.state.record("proved", proof=lane.proof_subject())

@@ -14,6 +14,7 @@ from .gate.verdict import Finding, Verdict, failure
 from .places.bench import Bench
 from .places.setup import SetupFailed
 from .receipts import receipt
+from .review.panel import Review
 from .review.reviews import review_task
 from .store.formats import Json, encode
 from .store.plan import MERGE, receipt_name
@@ -113,10 +114,8 @@ class Tick:
 
     def _decide(self, made: Attempt) -> Standing | Rejection | None:
         """Land an attempt, reject it, or hold the task and return None."""
-        tree, logs = (
-            self._with_given(made),
-            self._bench.logs(self._task.id, str(self._state.attempts)),
-        )
+        tree = self._with_given(made)
+        logs = self._bench.logs(self._task.id, str(self._state.attempts))
         mishap = [Finding(f"the implementer {made.failure}")] * bool(made.failure)
         if tree is None:
             return Rejection(Verdict(mishap))
@@ -128,28 +127,31 @@ class Tick:
                 return None
             undone = [Finding("edits to the task's given files were undone")] * (tree != made.tree)
             return Rejection(verdict._replace(findings=[*mishap, *undone, *verdict.findings]))
+        rules, state = self._case.plan.review, self._state
+        if not rules:
+            return self._land(tree, verdict, made.notes, None)
+        if state.waiver:
+            waived = {"verdict": "waived", "reason": state.waiver, "veto": state.reason}
+            return self._land(tree, verdict, made.notes, waived)
+        self._say("its checks pass; asking for a review")
+        review = review_task(self._bench, self._case, tree, verdict, logs)
+        if review.verdict != "pass" and not rules["advisory"]:
+            return self._vetoed(review, rules)
+        if review.verdict != "pass" or review.missing:
+            self._say(f"review, {review.verdict}: {review.reason}")
+        return self._land(tree, verdict, made.notes, review.record())
 
-        rules, record = self._case.plan.review, None
-        if rules and self._state.waiver:
-            record = {"verdict": "waived", "reason": self._state.waiver, "veto": self._state.reason}
-        elif rules:
-            self._say("its checks pass; asking for a review")
-            review = review_task(self._bench, self._case, tree, verdict, logs)
-            record = review.record()
-            if review.verdict == "pass" or rules["advisory"]:
-                if review.verdict != "pass" or review.missing:
-                    self._say(f"review, {review.verdict}: {review.reason}")
-            elif review.verdict == "fail":
-                findings = [Finding(f"review: {remark}") for remark in review.remarks]
-                findings += [Finding(f"review: no verdict from {name}") for name in review.missing]
-                afresh = review.score is not None and review.score < rules["scores"]["restart"]
-                return Rejection(Verdict(findings or [Finding("review: failed")]), True, afresh)
-            else:
-                asks = "asks" if review.verdict == "question" else "is undecided"
-                why = f"the review {asks}: {review.reason}"
-                self._hold(why, streak=True, vetoed=True, unjudged=review.verdict == "none")
-                return None
-        return self._land(tree, verdict, made.notes, record)
+    def _vetoed(self, review: Review, rules: Json) -> Rejection | None:
+        """Findings go to a repair. A question, or no verdict, goes to a person."""
+        if review.verdict == "fail":
+            findings = [Finding(f"review: {remark}") for remark in review.remarks]
+            findings += [Finding(f"review: no verdict from {name}") for name in review.missing]
+            afresh = review.score is not None and review.score < rules["scores"]["restart"]
+            return Rejection(Verdict(findings or [Finding("review: failed")]), True, afresh)
+        asks = "asks" if review.verdict == "question" else "is undecided"
+        why = f"the review {asks}: {review.reason}"
+        self._hold(why, streak=True, vetoed=True, unjudged=review.verdict == "none")
+        return None
 
     def _judge(self, tree: str, logs: Path) -> Verdict:
         failing = [result for result in self._case.before if result.outcome == "fail"]
@@ -158,9 +160,8 @@ class Tick:
             return Verdict(
                 [Finding("nothing was changed"), *(failure("check", r) for r in failing)]
             )
-        if tree == self._state.failed_tree:
-            same = f"these same files failed before: {self._state.reason.rpartition('before: ')[2]}"
-            return Verdict([Finding(same, self._evidence)])
+        if earlier := self._state.failed.get(tree):
+            return Verdict([Finding(f"these same files failed before: {earlier}", self._evidence)])
         verdict = judge(self._bench, self._case, tree, logs)
         self._bench.report_flaky(verdict.flaky)
         return verdict

@@ -125,7 +125,7 @@ class Trial:
         guards, workspace = self._plan.guards, self._workspace
         changed, added = workspace.differences(self.tree)
         for path in added:
-            if matches(guards["configuration"], path):
+            if not matches(guards["litter"], path) and matches(guards["configuration"], path):
                 remove(workspace.path / path)
         if changed:
             workspace.restore(self.tree)

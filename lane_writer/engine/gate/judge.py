@@ -86,12 +86,10 @@ def _under_the_hidden(
     """Where a hidden file covers one that lands, what lands must not have been broken either."""
     objects = bench.objects
     if any(objects.find(tree, path) not in (None, entry) for path, entry in case.hidden.items()):
-        now, before = (
-            Trial(bench, case.plan, t, logs / "unhidden", {}) for t in (tree, case.parent)
-        )
-        for result in now.run(
-            c for c in (*case.task.checks, *due) if not is_gone(objects, c, tree)
-        ):
+        now = Trial(bench, case.plan, tree, logs / "unhidden", {})
+        before = Trial(bench, case.plan, case.parent, logs / "unhidden-parent", {})
+        checks = (check for check in (*case.task.checks, *due) if not is_gone(objects, check, tree))
+        for result in now.run(checks):
             if not result.passed:
                 known = standing_after(Red(), [], before.run(result.checks)).red
                 if result.newly_red(known):

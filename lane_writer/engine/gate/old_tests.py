@@ -9,6 +9,7 @@ from ..globs import matches
 from ..places.bench import Bench
 from ..store.objects import FILE, Change, Entry
 from ..store.plan import Check
+from .blame import blame
 from .case import Case
 from .guards import is_test
 from .results import Result
@@ -105,5 +106,10 @@ def rescued(
         if not result.passed and counts(result):
             yield failure(_LABEL, result)
     for result in trial.run(filter(can_run, due), case.standing.alone(plan)):
-        if result.newly_red(case.standing.red) and counts(result):
+        known = case.standing.red
+        if (
+            result.newly_red(known)
+            and counts(result)
+            and blame(result, known, trial, None).on != "chance"
+        ):
             yield failure(_LABEL, result)

@@ -54,7 +54,7 @@ class Tripwire:
         lane = self._lane
         if not lane.journal.is_intact():
             yield "the journal was changed, and has been put back"
-        if lane.git.resolve(lane.ref) != lane.tip:
+        if lane.git.resolve(lane.ref) != lane.local_tip:
             yield f"{lane.branch} was moved"
         if self._definition_on_base() != self._definition:
             yield f"{lane.path} was changed on {self._base}"

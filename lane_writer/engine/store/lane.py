@@ -38,7 +38,7 @@ class Lane:
         self.lock = Lock(self.private / "lock")
         self._plans: dict[str, Plan] = {}
         self._receipts: dict[str, Json] = {}
-        self._local_tip: str | None = None  # None while the tip is only a remote-tracking ref.
+        self.local_tip: str | None = None  # None while the tip is only a remote-tracking ref.
 
     # Everything below is read on first use, so a writer can take the lock before it looks.
 
@@ -57,9 +57,9 @@ class Lane:
     @cached_property
     def tip(self) -> str | None:
         """The lane branch's commit, once work has begun."""
-        self._local_tip = self.git.resolve(self.ref)
-        tip = self._local_tip or self.git.branch_tip(self.branch)
-        if tip and not self._local_tip:
+        self.local_tip = self.git.resolve(self.ref)
+        tip = self.local_tip or self.git.branch_tip(self.branch)
+        if tip and not self.local_tip:
             # The branch was merged and deleted, and an older copy is left on the remote.
             shipped = self.receipt_files(self.git.resolve("HEAD")).keys()
             return None if self.receipt_files(tip).keys() < shipped else tip
@@ -237,7 +237,7 @@ class Lane:
     def advance(self, commit: str, event: str, task: Task | None = None) -> None:
         """Move the branch from the head to `commit`, unless someone else has moved it."""
         self.refuse_if_checked_out(Exit.PERSON)
-        expected = self.tip and self._local_tip
+        expected = self.tip and self.local_tip
         # The journal comes first: a commit that it lacks is taken for someone else's.
         self.state.record(event, task, commit=commit)
         try:
@@ -250,7 +250,7 @@ class Lane:
                 f"look at `git reflog {self.branch}`; the next run audits what is there",
                 Exit.PERSON,
             ) from None
-        self._local_tip = self.tip = self.head = commit
+        self.local_tip = self.tip = self.head = commit
         self.code = self.code_of(commit)
 
     def save_state(self, baseline: Red | None = None) -> None:

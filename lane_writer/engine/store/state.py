@@ -19,7 +19,9 @@ class TaskState:
         self.rejections: int = saved.get("rejections", 0)  # Since the allowance was last renewed.
         self.held: bool = saved.get("held", False)
         self.reason: str = saved.get("reason", "")
-        self.failed_tree: str = saved.get("failed_tree", "")  # Its own checks last failed on this.
+        self.failed: dict[str, str] = saved.get(
+            "failed", {}
+        )  # Trees that its own checks failed on.
         self.unjudged: bool = saved.get("unjudged", False)  # The last attempt awaits a verdict.
         self.vetoed: bool = saved.get("vetoed", False)  # Only a review stands in its way.
         self.waiver: str = saved.get("waiver", "")  # Why a person set that review aside.
@@ -131,7 +133,8 @@ class State:
             case "rejected":
                 task.rejections += 1
                 task.reason, task.evidence = event["reason"], event["evidence"]
-                task.failed_tree = event["failed_tree"] or task.failed_tree
+                if event["failed_tree"]:
+                    task.failed = task.failed | {event["failed_tree"]: event["reason"]}
                 task.unjudged, task.vetoed, task.waiver = False, event["vetoed"], ""
             case "held":
                 task.held, task.reason = True, event["reason"]
@@ -139,12 +142,12 @@ class State:
                 if event["streak"]:
                     self.streak = [*(other for other in self.streak if other != id), id]
             case "retry" | "waived":
-                task.rejections, task.held, task.failed_tree, self.streak = 0, False, "", []
+                task.rejections, task.held, task.failed, self.streak = 0, False, {}, []
                 if event["event"] == "waived":
                     task.unjudged, task.waiver = True, event["reason"]
             case "landed":
                 task.held = task.unjudged = task.vetoed = False
-                task.reason, task.waiver, self.streak = "", "", []
+                task.reason, task.waiver, task.failed, self.streak = "", "", {}, []
 
     def _close(self, id: str) -> None:
         """One of the engine's own tasks is no longer needed."""
