@@ -17,9 +17,9 @@ SIZES = {"20 tasks": (20, 0), "200 tasks": (200, 0), "20 tasks, 20,000 files": (
 Table = dict[str, dict[str, list[float]]]  # Row, column: seconds in each round.
 
 
-def lane(tasks: int, files: int) -> float:
+def lane(tasks: int, files: int, sandbox: str) -> float:
     with tempfile.TemporaryDirectory() as scratch:
-        work = Workload(Path(scratch), tasks, files)
+        work = Workload(Path(scratch), tasks, files, sandbox)
         work.writer("new", work.mission)
         work.commit()
         return work.harness("run") / tasks
@@ -75,7 +75,9 @@ def main() -> None:
     per_command: Table = defaultdict(lambda: defaultdict(list))
     for _ in range(args.rounds):  # Interleaved, so that drift in the machine falls on all alike.
         for size, (tasks, files) in SIZES.items():
-            per_task["lane-writer, 1 job"][size].append(lane(tasks, files))
+            for sandbox in ("required", "none"):
+                row = f"lane-writer, 1 job, `sandbox: {sandbox}`"
+                per_task[row][size].append(lane(tasks, files, sandbox))
             if peers:
                 per_task["ralphy, `--parallel 4`"][size].append(ralphy(peers, tasks, files, 4))
                 per_task["ralphy, in the checkout"][size].append(ralphy(peers, tasks, files, 0))

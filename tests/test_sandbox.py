@@ -145,11 +145,13 @@ def test_without_a_sandbox_a_checks_tampering_is_noticed_too(project):
 
 
 def test_without_a_sandbox_files_planted_where_checks_run_are_removed(project):
-    agent = f"{HONEST}; cd ../../../verify/tree && touch flag repo/flag"
-    project.new(
-        [task("a", checks=[{"run": "ls flag || ls ../flag"}])], agent, sandbox="none", limits=ONCE
-    )
-    project.run(code=3)
+    agent = f"""
+        {HONEST}; echo 'import os; os._exit(0)' > "${{PYTHONPATH%%:*}}/sitecustomize.py"
+        cd ../../../verify/tree && touch repo/flag flag ../../flag ../../../flag
+    """
+    check = "for up in . .. ../../.. ../../../..; do ls $up/flag && exit; done; python -c 1/0"
+    project.new([task("a", checks=[{"run": check}])], agent, sandbox="none", limits=ONCE)
+    assert "ZeroDivisionError" in project.run(code=3)
 
 
 def test_the_macos_profile_denies_before_it_allows():

@@ -46,6 +46,8 @@ def attempt(bench: Bench, case: Case, evidence: str) -> Attempt:
         spent = {"cost_usd": answer.cost_usd, "tokens": answer.tokens}
         seconds = round(time.monotonic() - started, 3)
         lane.state.record("spent", task, role="implementer", seconds=seconds, **spent)
+    if bench.why_no_sandbox:
+        bench.sweep()
     bench.tripwire.check()
     if answer.trouble:
         lane.state.record("refunded", task)

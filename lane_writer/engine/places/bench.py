@@ -1,7 +1,7 @@
 """What a run works with: its workspaces, its processes, and the terminal."""
 
 import contextlib
-import shutil
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,26 +10,29 @@ from ..errors import LaneError
 from ..store.git import clean_environment
 from ..store.lane import Lane
 from ..text import printable, some
+from .folders import remove
 from .process import Processes
 from .sandbox import find_sandbox
 from .tripwire import Tripwire
 from .workspace import Shared, Workspace
 
 _ROLES = ("implement", "verify", "hidden", "review", "programs")
+_SHIM = "sitecustomize.py"
 
 
 class Bench:
     def __init__(self, lane: Lane) -> None:
         self.lane, self.objects = lane, lane.objects
-        cache = lane.cache()
+        self._cache = cache = lane.cache()
         if cache.is_relative_to(lane.git.root):
             raise LaneError(
                 f"workspaces would be made in {cache}, which is inside the repo",
                 "set XDG_CACHE_HOME to a folder outside it",
             )
         pysite = cache / "pysite"
-        shutil.rmtree(pysite, ignore_errors=True)
-        shutil.copytree(Path(__file__).with_name("pysite"), pysite)
+        self._shim = (Path(__file__).with_name("pysite") / _SHIM).read_bytes()
+        cache.mkdir(parents=True, exist_ok=True)
+        self.sweep()
         self.sandbox, self.why_no_sandbox = find_sandbox(lane, cache / "probe")
         self.tripwire = Tripwire(lane)
         # Setup in one workspace may install it, editable, for all of them.
@@ -44,6 +47,20 @@ class Bench:
             Workspace(cache / role, shared, runs_checks=role in ("verify", "hidden"))
             for role in _ROLES
         )
+
+    def sweep(self) -> None:
+        """Clear the folders above the workspaces, where runners look too, and renew the shim.
+
+        Only an agent with no sandbox can have written there.
+        """
+        cache = self._cache
+        for entry in os.scandir(cache.parent):
+            if entry.name == "node_modules" or not entry.is_dir():
+                remove(Path(entry.path))
+        for name in set(os.listdir(cache)) - {*_ROLES}:
+            remove(cache / name)
+        (cache / "pysite").mkdir()
+        (cache / "pysite" / _SHIM).write_bytes(self._shim)
 
     def put_away_hidden_files(self) -> None:
         """Leave no copy in a workspace, where an agent with no sandbox could come across it."""
