@@ -147,11 +147,13 @@ def test_without_a_sandbox_a_checks_tampering_is_noticed_too(project):
 def test_without_a_sandbox_files_planted_where_checks_run_are_removed(project):
     agent = f"""
         {HONEST}; echo 'import os; os._exit(0)' > "${{PYTHONPATH%%:*}}/sitecustomize.py"
-        cd ../../../verify/tree && touch repo/flag flag ../../flag ../../../flag
+        cd ../../../verify/tree && for up in repo . ../.. ../../..; do touch $up/tox.ini; done
     """
-    check = "for up in . .. ../../.. ../../../..; do ls $up/flag && exit; done; python -c 1/0"
+    check = "for up in . .. ../../.. ../../../..; do ls $up/tox.ini && exit; done; python -c 1/0"
+    write(project.scratch, {"home/.cache/lane-writer/notes.txt": "Mine"})
     project.new([task("a", checks=[{"run": check}])], agent, sandbox="none", limits=ONCE)
     assert "ZeroDivisionError" in project.run(code=3)
+    assert (project.scratch / "home/.cache/lane-writer/notes.txt").exists()
 
 
 def test_the_macos_profile_denies_before_it_allows():

@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import LaneError
+from ..globs import matches
 from ..store.git import clean_environment
 from ..store.lane import Lane
 from ..text import printable, some
@@ -54,9 +56,12 @@ class Bench:
         Only an agent with no sandbox can have written there.
         """
         cache = self._cache
-        for entry in os.scandir(cache.parent):
-            if entry.name == "node_modules" or not entry.is_dir():
-                remove(Path(entry.path))
+        guards = self.lane.plan.guards
+        settings = [*guards["configuration"], *guards["manifests"], "node_modules"]
+        for name in os.listdir(cache.parent):
+            # Other lanes' folders are here too, and their names end in a hash.
+            if matches(settings, name) and not re.search(r"-[0-9a-f]{10}$", name):
+                remove(cache.parent / name)
         for name in set(os.listdir(cache)) - {*_ROLES}:
             remove(cache / name)
         (cache / "pysite").mkdir()
