@@ -124,10 +124,7 @@ def _carried(lane: Lane, key: str) -> list[Any]:
 def _note_originals(folder: Path, files: StoredFiles) -> None:
     """Tell this clone's sandbox where else the hidden files are. The lane holds no machine path."""
     if files.hidden_originals:
-        lane = Lane(folder)
-        lane.private.mkdir(parents=True, exist_ok=True)
-        with (lane.private / "originals").open("ab") as record:
-            record.writelines(os.fsencode(path) + b"\0" for path in files.hidden_originals)
+        Lane(folder).note_originals(files.hidden_originals)
 
 
 def _existing(document: Document, repo: Path) -> list[Flaw]:

@@ -1,6 +1,5 @@
 """One call of the implementer, and keeping whatever it leaves."""
 
-import os
 import time
 from typing import NamedTuple
 
@@ -63,16 +62,14 @@ def awaiting_verdict(bench: Bench, case: Case) -> Attempt | None:
     commit = state.unjudged and lane.git.resolve(state.ref)
     if not commit or not lane.head:
         return None
-    merged = os.fsdecode(
-        lane.git.run("merge-tree", "--write-tree", "-z", lane.head, commit, ok=(0, 1))
-    )
-    tree, *conflicts = filter(None, merged.split("\0"))
-    made_on = bench.objects.commit(commit).parents[0]
+    tree, conflicts = lane.git.merge_trees(lane.head, commit)
+    kept = bench.objects.commit(commit)
+    made_on = kept.parents[0]
     lanes = (bench.objects.find(lane.tree_of(c), LANES) for c in (commit, made_on))
-    if conflicts or len(set(lanes)) > 1 or lane.git.merge_base(made_on, lane.head) != made_on:
+    if conflicts or len(set(lanes)) > 1 or not lane.git.is_ancestor(made_on, lane.head):
         return None
-    message = bench.objects.data(commit).decode(errors="replace").split("\n\n", 2)
-    return Attempt(bench.objects.edit(tree, {LANES: None}), "".join(message[2:]).strip())
+    notes = kept.message.partition("\n\n")[2].strip()
+    return Attempt(bench.objects.edit(tree, {LANES: None}), notes)
 
 
 def keep_interrupted(bench: Bench) -> None:

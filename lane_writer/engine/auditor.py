@@ -34,11 +34,9 @@ class Auditor:
         self._judged: set[str] = set()
         # The newest merge must be of the base. It takes out what an older one brought in.
         newest = next((commit for commit in line if commit.parents[1:]), None)
-        taken = self._lane.journal.commits("started")
-        of_base = newest and newest.parents[1] in {
-            *taken,
-            bench.lane.git.merge_base(newest.parents[1], base),
-        }
+        merged = newest.parents[1] if newest else base
+        was_the_base = merged in self._lane.journal.commits("started")
+        of_base = not newest or was_the_base or self._lane.git.is_ancestor(merged, base)
         self._foreign_merge = None if of_base else newest
 
     def check(self, commit: Commit) -> None:
@@ -94,7 +92,7 @@ class Auditor:
             return [f"{lane.branch} has no plan"]
         done, baseline = done_under(plan, lane.receipts), lane.baseline_at(lane.head)
         failures = []
-        if plan is not lane.plan and (weakened := unexplained(plan, lane.plan)):
+        if weakened := unexplained(plan, lane.plan):
             failures.append(f"the plan was weakened with no recorded reason: {some(weakened)}")
         if done - self._judged:
             unseen = {check.name for id in done - self._judged for check in plan.tasks[id].checks}

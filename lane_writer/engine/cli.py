@@ -35,8 +35,9 @@ def _dispatch(lane: Lane, args: argparse.Namespace) -> Exit:
 
         table = status.rows(lane, running=(lane.lock.holder() or {}).get("task"))
         if args.verb == "gate":
-            print(status.closing(lane, table))
-            return status.outlook(lane, table).code
+            ahead = status.outlook(lane, table)
+            print(status.closing(lane, table, ahead))
+            return ahead.code
         print((status.as_json if args.json else status.as_text)(lane, table))
         return Exit.OK
     if args.verb in ("retry", "waive", "stop"):

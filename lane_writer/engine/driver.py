@@ -70,15 +70,16 @@ def run(bench: Bench, ticks: int | None, base: str | None) -> Exit:
     except LaneError as error:
         trouble = trouble or error
     table = status.rows(lane)
+    ahead = status.outlook(lane, table)
     lines = [f"\nLanded on {lane.branch}: {some(driver.landed, 20) or 'nothing new'}"]
-    lines.append(status.closing(lane, table, next_step=not trouble))
+    lines.append(status.closing(lane, table, ahead, next_step=not trouble))
     if trouble:
         lines += [f"Ended early: {trouble.cause}", f"Next: {trouble.hint or lane.command('run')}"]
     with contextlib.suppress(OSError):
         print(printable("\n".join(lines)))
     if trouble:
         return Exit.PERSON if trouble.code == Exit.BAD_INPUT else trouble.code
-    return status.outlook(lane, table).code
+    return ahead.code
 
 
 class Driver:
@@ -161,7 +162,7 @@ class Driver:
         if merge:
             message = f"Merge {base} into {lane.branch}"
             commit = lane.commit(merge.code, {}, red, message, merging=base_tip)
-            behind = lane.head == lane.git.merge_base(lane.head, base_tip)
+            behind = lane.git.is_ancestor(lane.head, base_tip)
             same = lane.tree_of(commit) == lane.tree_of(base_tip)
             lane.advance(base_tip if behind and same else commit, "merged")
             self._bench.say(f"merged {base}")

@@ -1,6 +1,5 @@
 """Merging the base branch into the lane's code, without a checkout."""
 
-import os
 from typing import NamedTuple
 
 from .errors import LaneError
@@ -48,10 +47,9 @@ def merge_base_branch(lane: Lane, head: str, base: str) -> Merge:
             f"{lane.branch} and its base branch have no history in common",
             "in a shallow clone run `git fetch --unshallow`; otherwise choose it with `run --base`",
         )
-    merge = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", head, theirs)
-    tree, *paths = os.fsdecode(git.run(*merge, ok=(0, 1))).split("\0")
+    tree, paths = git.merge_trees(head, theirs)
     code = objects.edit(tree, {LANES: None})
-    conflicts = [path for path in paths if path and not path.startswith(f"{LANES}/")]
+    conflicts = [path for path in paths if not path.startswith(f"{LANES}/")]
     markers = [
         Check("lacks", path, marker)
         for path in conflicts
@@ -82,7 +80,7 @@ def _dropped(lane: Lane, commits: list[Commit], base: str) -> str | None:
         commit.parents[1] for commit in commits if commit.parents[1:] and commit not in former
     ]
     taken = next(iter([*merged, *(commit.oid for commit in former)]), None)
-    return taken if taken and lane.git.merge_base(taken, base) != taken else None
+    return taken if taken and not lane.git.is_ancestor(taken, base) else None
 
 
 def _squashed(lane: Lane, commits: list[Commit], head: str, base: str) -> str | None:

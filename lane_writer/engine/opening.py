@@ -42,7 +42,7 @@ class Opening:
         earlier = lane.plan_at(head) if head and known is not None else None
         self._new = {c.name for c in plan.regression if not earlier or c not in earlier.regression}
 
-        behind = head and base and lane.git.merge_base(head, base) != base
+        behind = head and base and not lane.git.is_ancestor(base, head)
         self.merge = merge_base_branch(lane, head, base) if behind and head and base else None
         self.code = self.merge.code if self.merge else lane.code_of(head)
         self.problems: list[LaneError] = []

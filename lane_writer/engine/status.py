@@ -102,10 +102,10 @@ def as_text(lane: Lane, table: list[Row]) -> str:
         notes = [count(attempts, "attempt")] * bool(attempts) + [reason] * (status == "waiting")
         note = f"  ({', '.join(notes)})" if notes else ""
         lines.append(f"{status:8} {task.id:{width}}  {one_line(task.title, 70)}{note}")
-    return "\n".join([*lines, "", closing(lane, table)])
+    return "\n".join([*lines, "", closing(lane, table, outlook(lane, table))])
 
 
-def closing(lane: Lane, table: list[Row], next_step: bool = True) -> str:
+def closing(lane: Lane, table: list[Row], ahead: Outlook, next_step: bool = True) -> str:
     """What is held and why, where the lane stands, and what to type."""
     lines = []
     for task, status, attempts, reason in table:
@@ -123,7 +123,7 @@ def closing(lane: Lane, table: list[Row], next_step: bool = True) -> str:
         lines.append(f"Baseline, already failing and let off: {some(baseline)}")
     if lane.state.flaky:
         lines.append(f"Flaky, and worth a look: {some(lane.state.flaky)}")
-    _, summary, step = outlook(lane, table)
+    _, summary, step = ahead
     lines.append(f"Lane {lane.name}: {summary}")
     if step and next_step:
         lines.append(f"Next: {step}")

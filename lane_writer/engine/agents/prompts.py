@@ -42,7 +42,7 @@ def implementer_prompt(lane: Lane, case: Case, evidence: str) -> str:
 def brief(lane: Lane, case: Case, role: str) -> str:
     """A role's standing instructions, from the lane's doctrine."""
     path = f"{lane.path}/doctrine/roles/{role}.md"
-    return (lane.objects.file(lane.tree_of(case.commit), path) or b"").decode(errors="replace")
+    return lane.objects.text(lane.tree_of(case.commit), path)
 
 
 def mission_sections(plan: Plan) -> str:
@@ -69,9 +69,7 @@ def bullets(items: Iterable[str], limit: int | None = None) -> str:
 
 def _describe(case: Case, check: Check) -> str:
     if command := case.plan.command_of(check):
-        if any(
-            path in case.task.hidden for path in (check.path, *case.plan.commands[command].scripts)
-        ):
+        if case.plan.rests_on(check, case.task.hidden):
             return (
                 f"A hidden check, which you cannot see or run, and should not write: {check.name}"
             )

@@ -1,7 +1,7 @@
 """Running checks on a tree."""
 
 import shlex
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from ..globs import matches
@@ -36,7 +36,7 @@ class Trial:
         return Trial(self._bench, self._plan, self._visible, logs, self._hidden)
 
     def text_of(self, path: str) -> str:
-        return (self._bench.objects.file(self.tree, path) or b"").decode(errors="replace")
+        return self._bench.objects.text(self.tree, path)
 
     def run(self, checks: Iterable[Check], alone: Container[str] = ()) -> list[Result]:
         """Run checks in order, with the `test` checks last and merged, but for those `alone`."""
@@ -144,7 +144,7 @@ class Trial:
         """
         shown = None
         if not result.passed:
-            visible = [check for check in result.checks if not self._is_hidden(check)]
+            visible = [c for c in result.checks if not self._plan.rests_on(c, self._hidden)]
             plain = Trial(self._bench, self._plan, self._visible, self._log().with_suffix(""), {})
             runnable = (c for c in visible if not is_gone(self._bench.objects, c, self._visible))
             shown = next((other for other in plain.run(runnable) if not other.passed), None)
@@ -155,10 +155,6 @@ class Trial:
         fallback = {"timeout": "timed out", "missing": "a program is not installed", "pass": ""}
         why = "; ".join(reasons) or fallback.get(result.outcome, "it fails with the hidden files")
         return result._replace(why=why, output=shown.output if shown else "", sealed=True)
-
-    def _is_hidden(self, check: Check) -> bool:
-        scripts: Sequence[str] = self._plan.commands[self._plan.command_of(check)].scripts
-        return any(path in self._hidden for path in (check.path, *scripts))
 
     def _log(self) -> Path:
         return self._logs.with_name(f"{self._logs.name}-{len(self._ran) + 1}.log")

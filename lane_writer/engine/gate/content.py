@@ -129,4 +129,4 @@ def _hides(objects: Objects, plan: Plan, tree: str, path: str, old: str, new: st
 
 
 def _text(objects: Objects, entry: Entry | None) -> str:
-    return objects.data(entry.oid).decode(errors="replace") if entry and entry.is_file else ""
+    return objects.content(entry).decode(errors="replace")

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from ..globs import is_under, matches
 from ..store.lane import LANES
-from ..store.objects import Change, Entry, Objects
+from ..store.objects import Change, Objects
 from ..store.plan import PROOF, Plan, Task
 from .additions import weakening
 from .manifests import changed_sections
@@ -77,7 +77,7 @@ def _protection(objects: Objects, plan: Plan, task: Task, change: Change) -> str
         return f"the test runner would import it in place of its own {module}"
     if sections := _sections(plan, path):
         for section, existed in changed_sections(
-            path, _data(objects, old), _data(objects, new), sections
+            path, objects.content(old), objects.content(new), sections
         ):
             if existed or not creates_judge:
                 return f"{section} there configures the tests"
@@ -94,10 +94,10 @@ def _test_edit(objects: Objects, plan: Plan, change: Change) -> str | None:
             return "it is an existing test, and was removed"
         if old.mode != new.mode or not old.is_file or not _is(plan, "extensible", path):
             return "it belongs to the existing tests"
-        before, after = _data(objects, old), _data(objects, new)
+        before, after = objects.content(old), objects.content(new)
     elif new and (inline := plan.guards["inline_tests"].get(posixpath.splitext(path)[1])):
         before, after = (
-            b"".join(re.findall(inline.encode(), _data(objects, e))) for e in (old, new)
+            b"".join(re.findall(inline.encode(), objects.content(e))) for e in (old, new)
         )
     else:
         return None
@@ -128,7 +128,3 @@ def _is(plan: Plan, kind: str, path: str) -> bool:
     # Where file names ignore case, CONFTEST.PY is conftest.py.
     patterns = plan.guards[kind]
     return matches(patterns, path) or (path != path.lower() and matches(patterns, path.lower()))
-
-
-def _data(objects: Objects, entry: Entry | None) -> bytes:
-    return objects.data(entry.oid) if entry and entry.is_file else b""

@@ -73,8 +73,7 @@ class Checkout:
 
     def _unnest_submodules(self) -> None:
         """Git would run in a submodule's folder, with whatever settings were planted there."""
-        declared = self._objects.find(self._tree, ".gitmodules")
-        text = self._objects.data(declared.oid) if declared and declared.is_file else b""
+        text = self._objects.content(self._objects.find(self._tree, ".gitmodules"))
         for path in map(os.fsdecode, re.findall(rb"(?m)^\s*path\s*=\s*\"?(.*?)\"?\s*$", text)):
             entry = self._objects.find(self._tree, path)
             if entry and entry.mode == SUBMODULE and is_real_folder(self.path / path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import Exit, LaneError
 from ..store.lane import Lane
-from ..store.sources import content_hash, files_under
+from ..store.sources import content_hash, files_under, stamp
 from ..text import some
 
 
@@ -76,21 +76,16 @@ class Tripwire:
         tip = self._lane.git.resolve(f"refs/heads/{self._base}")
         return tip and self._lane.definition_at(tip)
 
-    def _file_stamps(self) -> dict[Path, tuple[int, int]]:
+    def _file_stamps(self) -> dict[Path, tuple[int, int] | None]:
         found = (path for _, path in files_under(self._lane.folder) if path.is_file())
-        return {path: _stamp(path) for path in found}
+        return {path: stamp(path) for path in found}
 
     def _read_refs(self) -> dict[str, str]:
         listing = ("for-each-ref", "--format=%(refname) %(objectname)", self._lane.attempt_refs)
         return dict(row.split() for row in self._lane.git.text(*listing).splitlines())
 
-    def _stamp_refs(self) -> list[tuple[int, int]]:
+    def _stamp_refs(self) -> list[tuple[int, int] | None]:
         """Changes whenever git changes one of the refs, so that they need not all be read."""
         places = (self._lane.attempt_refs, "packed-refs", "reftable")
         paths = (self._lane.git.common_dir / place for place in places)
-        return [_stamp(path) for path in paths if path.exists()]
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_ctime_ns
+        return [stamp(path) for path in paths]

@@ -126,6 +126,15 @@ class Git:
     def merge_base(self, one: str, other: str) -> str | None:
         return self.text("merge-base", one, other, ok=(0, 1)) or None
 
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.merge_base(commit, of) == commit
+
+    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The merge of two commits, with any conflict markers in it, and the paths in conflict."""
+        merge = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        tree, *conflicts = filter(None, os.fsdecode(self.run(*merge, ok=(0, 1))).split("\0"))
+        return tree, conflicts
+
     def set_ref(self, ref: str, new: str, *, old: str | None = None) -> None:
         """Point `ref` at `new`; with `old`, only if it is still there ("" for not yet created)."""
         expected = "" if old is None else " " + (old or "0" * len(new))

@@ -6,12 +6,13 @@ import time
 from pathlib import Path
 
 from .formats import FORMAT, Json, damaged, decode
+from .sources import stamp
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seen, self._overwritten = _stamp(path), False
+        self._seen, self._overwritten = stamp(path), False
         data = path.read_bytes() if path.exists() else b""
         # A last line with no newline was torn by a crash, before anything could depend on it.
         self._whole = data.rfind(b"\n") + 1
@@ -23,14 +24,14 @@ class Journal:
 
     def append(self, event: Json) -> None:
         event["time"] = round(time.time(), 3)
-        if self._seen != _stamp(self.path):
+        if self._seen != stamp(self.path):
             self._overwritten = True
             self._rewrite()
         lines = [event] if self._whole else [{"format": FORMAT, "journal": self.id}, event]
         with self.path.open("ab") as file:
             file.truncate(self._whole)
             self._whole += file.write(_encoded(lines))
-        self._seen = _stamp(self.path)
+        self._seen = stamp(self.path)
         self.events.append(event)
 
     def _rewrite(self) -> None:
@@ -43,7 +44,7 @@ class Journal:
 
     def is_intact(self) -> bool:
         """Whether the file is as this process last saw it."""
-        return self._seen == _stamp(self.path) and not self._overwritten
+        return self._seen == stamp(self.path) and not self._overwritten
 
     def last(self, kind: str) -> Json | None:
         return next((event for event in reversed(self.events) if event["event"] == kind), None)
@@ -67,11 +68,3 @@ class Journal:
 
 def _encoded(lines: list[Json]) -> bytes:
     return "".join(json.dumps(line) + "\n" for line in lines).encode()
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_size, status.st_ctime_ns

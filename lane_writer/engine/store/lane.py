@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -38,6 +38,7 @@ class Lane:
         self.lock = Lock(self.private / "lock")
         self._plans: dict[str, Plan] = {}
         self._receipts: dict[str, Json] = {}
+        self._code: dict[str | None, str] = {}
         self.local_tip: str | None = None  # None while the tip is only a remote-tracking ref.
 
     # Everything below is read on first use, so a writer can take the lock before it looks.
@@ -85,17 +86,15 @@ class Lane:
         claimed = self.state.base
         tip = claimed and self.git.branch_tip(claimed)
         # Whatever the base has goes unaudited, so it must not be a branch of a forger's choosing.
-        fork, here = (
-            tip and self.tip and self.git.merge_base(self.tip, tip),
-            self.git.resolve("HEAD"),
-        )
-        return None if fork and here and self.git.merge_base(fork, here) != fork else claimed
+        fork = tip and self.tip and self.git.merge_base(self.tip, tip)
+        here = self.git.resolve("HEAD")
+        return None if fork and here and not self.git.is_ancestor(fork, here) else claimed
 
     @cached_property
     def receipts(self) -> dict[str, Json]:
         return self.receipts_at(self.head)
 
-    @cached_property
+    @property
     def code(self) -> str:
         """The head's tree, less the lanes."""
         return self.code_of(self.head)
@@ -120,6 +119,11 @@ class Lane:
         record = self.private / "originals"
         return os.fsdecode(record.read_bytes()).split("\0")[:-1] if record.exists() else []
 
+    def note_originals(self, folders: Iterable[Path]) -> None:
+        self.private.mkdir(parents=True, exist_ok=True)
+        with (self.private / "originals").open("ab") as record:
+            record.writelines(os.fsencode(folder) + b"\0" for folder in folders)
+
     def cache(self) -> Path:
         """Where the workspaces go: outside the repo, and not in a temporary folder."""
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -132,7 +136,9 @@ class Lane:
         return self.objects.commit(commit).tree if commit else self.objects.empty_tree
 
     def code_of(self, commit: str | None) -> str:
-        return self.objects.edit(self.tree_of(commit), {LANES: None})
+        if commit not in self._code:  # Working it out writes a tree.
+            self._code[commit] = self.objects.edit(self.tree_of(commit), {LANES: None})
+        return self._code[commit]
 
     def plan_at(self, commit: str) -> Plan | None:
         entry = self.objects.find(self.tree_of(commit), f"{self.path}/lane.json")
@@ -251,7 +257,6 @@ class Lane:
                 Exit.PERSON,
             ) from None
         self.local_tip = self.tip = self.head = commit
-        self.code = self.code_of(commit)
 
     def save_state(self, baseline: Red | None = None) -> None:
         """Commit what another clone needs, if any of it is new."""

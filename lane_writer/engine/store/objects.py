@@ -67,6 +67,7 @@ class Objects:
         self.empty_tree = empty.hexdigest()
         self._row = re.compile(rb"0*(\d+) ([^\0]+)\0(.{%d})" % empty.digest_size, re.DOTALL)
         self.entries = lru_cache(maxsize=128)(self._entries)
+        self.commit = lru_cache(maxsize=128)(self._commit)
         self._identity = ""
 
     def data(self, oid: str) -> bytes:
@@ -78,11 +79,6 @@ class Objects:
             )
         return found.data
 
-    def commit(self, oid: str) -> Commit:
-        header, _, message = self.data(oid).decode(errors="replace").partition("\n\n")
-        tree, *parents = re.findall(r"^(?:tree|parent) (\w+)$", header, re.MULTILINE)
-        return Commit(oid, tree, tuple(parents), message)
-
     def find(self, tree: str, path: str) -> Entry | None:
         entry: Entry | None = Entry(FOLDER, tree)
         for name in filter(None, path.split("/")):
@@ -93,6 +89,14 @@ class Objects:
         # A newline would be taken for the start of another request.
         found = None if "\n" in path else self.git.read(f"{tree}:{path}")
         return found.data if found and found.kind == "blob" else None
+
+    def text(self, tree: str, path: str) -> str:
+        """A file's text, or "" if there is none."""
+        return (self.file(tree, path) or b"").decode(errors="replace")
+
+    def content(self, entry: Entry | None) -> bytes:
+        """The bytes of a plain file. Anything else has none."""
+        return self.data(entry.oid) if entry and entry.is_file else b""
 
     def walk(self, old: str, new: str, prefix: str = "") -> Iterator[Change]:
         """Every entry that differs between two trees, folders included."""
@@ -147,6 +151,11 @@ class Objects:
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
         lines += [f"author {stamp}", f"committer {stamp}", "", message, ""]
         return self._write("commit", "\n".join(lines).encode(errors="replace"))
+
+    def _commit(self, oid: str) -> Commit:
+        header, _, message = self.data(oid).decode(errors="replace").partition("\n\n")
+        tree, *parents = re.findall(r"^(?:tree|parent) (\w+)$", header, re.MULTILINE)
+        return Commit(oid, tree, tuple(parents), message)
 
     def _entries(self, tree: str) -> dict[str, Entry]:
         return {

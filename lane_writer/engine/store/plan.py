@@ -130,6 +130,11 @@ class Plan:
             return self.test_commands[check.folder]
         return check.target if check.kind == "run" else ""
 
+    def rests_on(self, check: Check, files: Container[str]) -> bool:
+        """Whether a `run` or `test` check names or executes one of `files`."""
+        scripts = self.commands[self.command_of(check)].scripts
+        return any(path in files for path in (check.path, *scripts))
+
     def live_tasks(self, done: Container[str], landing: Task | None = None) -> list[Task]:
         """The done tasks that nothing supersedes."""
         landed = [task for task in self.tasks.values() if task.id in done]

@@ -31,6 +31,15 @@ def content_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Changes whenever the file does, and costs no read."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_ctime_ns
+
+
 def stored_hashes(lane: Path) -> dict[str, str]:
     """The hash of each file in the lane's .files folder, by its path in the lane."""
     found = files_under(lane / FILES)

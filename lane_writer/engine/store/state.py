@@ -19,9 +19,8 @@ class TaskState:
         self.rejections: int = saved.get("rejections", 0)  # Since the allowance was last renewed.
         self.held: bool = saved.get("held", False)
         self.reason: str = saved.get("reason", "")
-        self.failed: dict[str, str] = saved.get(
-            "failed", {}
-        )  # Trees that its own checks failed on.
+        # Each tree that its own checks failed on, and why.
+        self.failed: dict[str, str] = saved.get("failed", {})
         self.unjudged: bool = saved.get("unjudged", False)  # The last attempt awaits a verdict.
         self.vetoed: bool = saved.get("vetoed", False)  # Only a review stands in its way.
         self.waiver: str = saved.get("waiver", "")  # Why a person set that review aside.
